@@ -1,0 +1,2 @@
+/** The Java binding of the Spillway shuffle store. */
+package io.spillway;

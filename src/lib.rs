@@ -1,0 +1,1 @@
+//! A native store for batch shuffles.
