@@ -11,6 +11,10 @@
   <artifactId>spillway-testkit</artifactId>
   <description>What the tests, the demo and the benchmarks share</description>
 
+  <properties>
+    <flink.table.version>${flink.version}</flink.table.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.spillway</groupId>
@@ -35,22 +39,22 @@
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-api-java-bridge</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-runtime</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-planner-loader</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-connector-files</artifactId>
-      <version>${flink.version}</version>
+      <version>${flink.table.version}</version>
     </dependency>
     <dependency>
       <groupId>io.trino.tpch</groupId>
@@ -68,4 +72,45 @@
       <version>${log4j.version}</version>
     </dependency>
   </dependencies>
+
+  <!-- The SQL jars only plan the test jobs, so any patch release of the same minor version does.
+       These are the newest for which all of them resolved. -->
+  <profiles>
+    <profile>
+      <id>table-1.20</id>
+      <activation>
+        <property>
+          <name>flink</name>
+          <value>1.20</value>
+        </property>
+      </activation>
+      <properties>
+        <flink.table.version>1.20.3</flink.table.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>table-2.0</id>
+      <activation>
+        <property>
+          <name>flink</name>
+          <value>2.0</value>
+        </property>
+      </activation>
+      <properties>
+        <flink.table.version>2.0.0</flink.table.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>table-2.1</id>
+      <activation>
+        <property>
+          <name>flink</name>
+          <value>2.1</value>
+        </property>
+      </activation>
+      <properties>
+        <flink.table.version>2.1.1</flink.table.version>
+      </properties>
+    </profile>
+  </profiles>
 </project>
