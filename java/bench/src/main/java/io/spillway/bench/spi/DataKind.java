@@ -1,0 +1,173 @@
+package io.spillway.bench.spi;
+
+import io.trino.tpch.LineItem;
+import io.trino.tpch.LineItemGenerator;
+import io.trino.tpch.PartSupplier;
+import io.trino.tpch.PartSupplierGenerator;
+import io.trino.tpch.TextPool;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.SplittableRandom;
+import java.util.function.Supplier;
+import org.apache.flink.core.memory.DataOutputView;
+import org.apache.flink.streaming.runtime.streamrecord.StreamElementSerializer;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.StringData;
+import org.apache.flink.table.data.binary.BinaryRowData;
+import org.apache.flink.table.data.writer.BinaryRowWriter;
+import org.apache.flink.table.runtime.typeutils.BinaryRowDataSerializer;
+
+/** The records that are shuffled. Rows have the bytes that a SQL job gives its exchanges. */
+enum DataKind {
+    /** TPC-H lineitem, whole rows, partitioned by order. */
+    LINEITEM(DataKind::lineitem),
+    /** Its six key and price columns. */
+    KEYS(DataKind::keys),
+    /** Pairs of longs: a key below ten million, and a value below a hundred thousand. */
+    LONGS(DataKind::longs),
+    /** TPC-H partsupp, whose rows are mostly comment. */
+    TEXT(DataKind::text),
+    /** 200 random bytes, which no codec can shrink. */
+    RANDOM(DataKind::random),
+    /** A key and 1 MiB of text. */
+    LARGE(DataKind::large);
+
+    /** Serializes the next record, and returns the key that it is partitioned by. */
+    @FunctionalInterface
+    interface Source {
+        long writeNext(DataOutputView target) throws IOException;
+    }
+
+    private static final double TPCH_SCALE = 10;
+    private static final long SEED = 1;
+    private static final int LARGE_BYTES = 1 << 20;
+
+    @SuppressWarnings("ImmutableEnumChecker") // Method references hold no state.
+    private final Supplier<Source> sources;
+
+    DataKind(Supplier<Source> sources) {
+        this.sources = sources;
+    }
+
+    /** Every source of a kind gives the same records. */
+    Source newSource() {
+        return sources.get();
+    }
+
+    private static Source lineitem() {
+        Iterator<LineItem> items = new LineItemGenerator(TPCH_SCALE, 1, 1).iterator();
+        Row row = new Row(16);
+        return target -> {
+            LineItem item = items.next();
+            row.bigint(item.getOrderKey()).bigint(item.getPartKey()).bigint(item.getSupplierKey());
+            row.integer(item.getLineNumber()).decimal(100 * item.getQuantity());
+            row.decimal(item.getExtendedPriceInCents());
+            row.decimal(item.getDiscountPercent()).decimal(item.getTaxPercent());
+            row.string(item.getReturnFlag()).string(item.getStatus());
+            row.integer(item.getShipDate()).integer(item.getCommitDate());
+            row.integer(item.getReceiptDate());
+            row.string(item.getShipInstructions()).string(item.getShipMode());
+            return row.string(item.getComment()).writeTo(target);
+        };
+    }
+
+    private static Source keys() {
+        Iterator<LineItem> items = new LineItemGenerator(TPCH_SCALE, 1, 1).iterator();
+        Row row = new Row(6);
+        return target -> {
+            LineItem item = items.next();
+            row.bigint(item.getOrderKey()).bigint(item.getPartKey()).bigint(item.getSupplierKey());
+            row.decimal(100 * item.getQuantity()).decimal(item.getExtendedPriceInCents());
+            return row.decimal(item.getDiscountPercent()).writeTo(target);
+        };
+    }
+
+    private static Source longs() {
+        SplittableRandom random = new SplittableRandom(SEED);
+        Row row = new Row(2);
+        return target ->
+                row.bigint(random.nextLong(10_000_000))
+                        .bigint(random.nextLong(100_000))
+                        .writeTo(target);
+    }
+
+    private static Source text() {
+        // Five times the scale, so that the rows do not run out below the largest pool.
+        Iterator<PartSupplier> offers = new PartSupplierGenerator(5 * TPCH_SCALE, 1, 1).iterator();
+        Row row = new Row(5);
+        return target -> {
+            PartSupplier offer = offers.next();
+            row.bigint(offer.getPartKey()).bigint(offer.getSupplierKey());
+            row.integer(offer.getAvailableQuantity()).decimal(offer.getSupplyCostInCents());
+            return row.string(offer.getComment()).writeTo(target);
+        };
+    }
+
+    private static Source random() {
+        SplittableRandom random = new SplittableRandom(SEED);
+        byte[] record = new byte[200];
+        return target -> {
+            random.nextBytes(record);
+            target.write(record);
+            return random.nextLong();
+        };
+    }
+
+    private static Source large() {
+        TextPool text = TextPool.getDefaultTextPool();
+        SplittableRandom random = new SplittableRandom(SEED);
+        Row row = new Row(2);
+        return target -> {
+            int start = random.nextInt(text.size() - LARGE_BYTES);
+            row.bigint(random.nextLong());
+            return row.string(text.getText(start, start + LARGE_BYTES)).writeTo(target);
+        };
+    }
+
+    /** Fills a row from left to right. Its first field is its key. */
+    private static final class Row {
+        private static final int DECIMAL_PRECISION = 15;
+
+        private final BinaryRowData row;
+        private final BinaryRowWriter writer;
+        private final StreamElementSerializer<BinaryRowData> serializer;
+        private int field;
+
+        Row(int fields) {
+            row = new BinaryRowData(fields);
+            writer = new BinaryRowWriter(row);
+            serializer = new StreamElementSerializer<>(new BinaryRowDataSerializer(fields));
+        }
+
+        Row bigint(long value) {
+            writer.writeLong(field++, value);
+            return this;
+        }
+
+        Row integer(int value) {
+            writer.writeInt(field++, value);
+            return this;
+        }
+
+        Row decimal(long hundredths) {
+            DecimalData value = DecimalData.fromUnscaledLong(hundredths, DECIMAL_PRECISION, 2);
+            writer.writeDecimal(field++, value, DECIMAL_PRECISION);
+            return this;
+        }
+
+        Row string(String value) {
+            writer.writeString(field++, StringData.fromString(value));
+            return this;
+        }
+
+        long writeTo(DataOutputView target) throws IOException {
+            writer.complete();
+            serializer.serialize(new StreamRecord<>(row), target);
+            long key = row.getLong(0);
+            writer.reset();
+            field = 0;
+            return key;
+        }
+    }
+}

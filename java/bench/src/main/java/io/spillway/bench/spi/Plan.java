@@ -1,0 +1,99 @@
+package io.spillway.bench.spi;
+
+import static io.spillway.bench.spi.Contender.AUTO;
+import static io.spillway.bench.spi.Contender.AUTO_TUNED;
+import static io.spillway.bench.spi.Contender.FAST;
+import static io.spillway.bench.spi.Contender.FLINK;
+import static io.spillway.bench.spi.Contender.FLINK_NONE;
+import static io.spillway.bench.spi.Contender.FLINK_TUNED;
+import static io.spillway.bench.spi.Contender.FLINK_ZSTD;
+import static io.spillway.bench.spi.Contender.MMAP;
+import static io.spillway.bench.spi.Contender.NONE;
+import static io.spillway.bench.spi.Contender.PLAIN;
+import static io.spillway.bench.spi.Contender.SMALL;
+import static io.spillway.bench.spi.DataKind.KEYS;
+import static io.spillway.bench.spi.DataKind.LINEITEM;
+import static io.spillway.bench.spi.DataKind.LONGS;
+import static io.spillway.bench.spi.DataKind.RANDOM;
+import static io.spillway.bench.spi.DataKind.TEXT;
+
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/** Which contenders run in which cells. */
+final class Plan {
+    /** The kinds over which the headline targets are averaged. */
+    static final List<DataKind> HEADLINE_DATA = List.of(LINEITEM, KEYS, LONGS);
+
+    private static final int SEVERAL_WRITERS = 4;
+
+    private final Map<Cell, Set<Contender>> contenders = new LinkedHashMap<>();
+
+    /** Every cell that a target names, and random data. */
+    static Plan headline() {
+        Plan plan = new Plan();
+        for (DataKind data : HEADLINE_DATA) {
+            plan.compare(Cell.headline(data), FLINK_NONE, FLINK_ZSTD, FAST, SMALL, PLAIN);
+            plan.compare(Cell.headline(data).remote());
+        }
+        plan.compare(Cell.headline(RANDOM), PLAIN);
+        return plan;
+    }
+
+    /**
+     * Every kind of data at every width and over Netty. The whole product of the dimensions would
+     * take hours, so the others vary one at a time, on the kinds where they matter most.
+     */
+    static Plan full() {
+        Plan plan = headline();
+        for (DataKind data : DataKind.values()) {
+            Cell cell = Cell.headline(data);
+            plan.compare(cell, PLAIN);
+            plan.compare(cell.remote());
+            plan.compare(cell.withSubpartitions(16));
+            plan.compare(cell.withSubpartitions(10_000));
+        }
+        Cell rows = Cell.headline(LINEITEM);
+        Cell random = Cell.headline(RANDOM);
+        plan.compare(rows, NONE, MMAP, FLINK_TUNED, AUTO_TUNED);
+        plan.compare(random, FLINK_NONE, NONE, MMAP);
+        plan.compare(Cell.headline(TEXT), FLINK_ZSTD, FAST, SMALL);
+        plan.compare(rows.withSubpartitions(16), FLINK_TUNED, AUTO_TUNED);
+        plan.compare(rows.withSubpartitions(10_000).remote());
+        plan.compare(rows.withWriters(SEVERAL_WRITERS), FLINK_TUNED, AUTO_TUNED);
+        plan.compare(Cell.headline(LONGS).withWriters(SEVERAL_WRITERS).remote());
+        plan.compare(random.withWriters(SEVERAL_WRITERS));
+        plan.compare(rows.cold(), MMAP, PLAIN);
+        plan.compare(rows.withSubpartitions(10_000).withWriters(SEVERAL_WRITERS).remote().cold());
+        plan.compare(random.cold(), MMAP);
+        return plan;
+    }
+
+    void add(Cell cell, Collection<Contender> more) {
+        contenders.computeIfAbsent(cell, absent -> EnumSet.noneOf(Contender.class)).addAll(more);
+    }
+
+    /** Cells of one kind of data are neighbours, so that it is generated once. */
+    List<Cell> cells() {
+        return contenders.keySet().stream().sorted(Comparator.comparing(Cell::data)).toList();
+    }
+
+    List<Contender> contendersIn(Cell cell) {
+        return List.copyOf(Objects.requireNonNull(contenders.get(cell)));
+    }
+
+    int runsPerTurn() {
+        return contenders.values().stream().mapToInt(Set::size).sum();
+    }
+
+    private void compare(Cell cell, Contender... besideTheDefaults) {
+        add(cell, List.of(FLINK, AUTO));
+        add(cell, List.of(besideTheDefaults));
+    }
+}

@@ -1,0 +1,94 @@
+package io.spillway.bench.spi;
+
+import static io.spillway.bench.spi.MarkdownTable.number;
+
+import io.spillway.bench.spi.Results.Row;
+import java.util.List;
+import java.util.Optional;
+
+/** The results as Markdown. */
+final class Report {
+    private static final double MIB = 1 << 20;
+
+    private static final String LEGEND =
+            """
+            Times are medians, with the least and the most in brackets. "speed" is the time of
+            Flink's default shuffle over this one's; `auto-tuned` is set against `flink-tuned`.
+            "on disk" is a share of the records' bytes. "memory" is the peak of network buffers in
+            use plus the peak growth of the resident size outside the heap. "heap" is Java
+            allocation. Each run reads through 16 gates, and hashes every byte that it reads.
+            Geometric means are over `lineitem`, `keys` and `longs`, with 1,000 subpartitions.
+            """;
+
+    private Report() {}
+
+    static String render(String conditions, Results results) {
+        StringBuilder text = new StringBuilder("# Writing and reading a shuffle\n\n");
+        text.append(conditions).append("\n\n").append(LEGEND);
+        text.append("\n## All cells\n\n").append(cells(results));
+        List<Row> cold =
+                results.rows().stream()
+                        .filter(row -> row.cell().cache() == Cell.Cache.COLD)
+                        .toList();
+        if (!cold.isEmpty()) {
+            text.append("\n## Reads that reached the disk\n\n").append(diskReads(cold));
+        }
+        return text.append("\n## Targets\n\n").append(Targets.render(results)).toString();
+    }
+
+    private static String cells(Results results) {
+        MarkdownTable table =
+                new MarkdownTable(
+                        "data, subpartitions",
+                        "contender",
+                        "write s",
+                        "read s",
+                        "wall s",
+                        "speed",
+                        "CPU s",
+                        "speed",
+                        "on disk",
+                        "memory MiB",
+                        "heap B/record");
+        for (Row row : results.rows()) {
+            Contender ours = row.contender();
+            table.add(
+                    row.cell().label(),
+                    Names.of(ours),
+                    number(row.median(run -> run.write().wallSeconds()), 2),
+                    number(row.median(run -> run.read().wallSeconds()), 2),
+                    row.spread(Measurement::wallSeconds).format(2),
+                    times(
+                            results.ratio(
+                                    row.cell(), Measurement::wallSeconds, ours.baseline(), ours)),
+                    row.spread(Measurement::cpuSeconds).format(2),
+                    times(
+                            results.ratio(
+                                    row.cell(), Measurement::cpuSeconds, ours.baseline(), ours)),
+                    number(row.median(Measurement::diskBytes) / (double) row.rawBytes(), 3),
+                    number(row.median(Measurement::peakMemoryBytes) / MIB, 0),
+                    number(row.median(Measurement::heapBytes) / row.records(), 2));
+        }
+        return table.render();
+    }
+
+    private static String diskReads(List<Row> rows) {
+        MarkdownTable table =
+                new MarkdownTable("data, subpartitions", "contender", "reads", "mean KiB", "MiB");
+        for (Row row : rows) {
+            Spread count = row.spread(run -> run.diskReads().count());
+            double bytes = row.median(run -> run.diskReads().bytes());
+            table.add(
+                    row.cell().label(),
+                    Names.of(row.contender()),
+                    count.format(0),
+                    count.median() == 0 ? "none seen" : number(bytes / count.median() / 1024, 0),
+                    number(bytes / MIB, 0));
+        }
+        return table.render();
+    }
+
+    private static String times(Optional<Double> ratio) {
+        return ratio.map(value -> number(value, 2) + "×").orElse("");
+    }
+}
