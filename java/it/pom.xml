@@ -11,6 +11,12 @@
   <artifactId>spillway-it</artifactId>
   <description>Tests of the plugin on real Flink</description>
 
+  <properties>
+    <flink.major>2</flink.major>
+    <!-- These tests run much code briefly, so the optimising compiler would only take a core. -->
+    <test.jvmArgs>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC -Xms1g</test.jvmArgs>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.spillway</groupId>
@@ -25,4 +31,42 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <executions>
+          <!-- Tests of what only one major version of Flink has. -->
+          <execution>
+            <id>version-tests</id>
+            <goals>
+              <goal>add-test-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>src/test/flink-${flink.major}</source>
+              </sources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
+  <profiles>
+    <profile>
+      <id>flink-1</id>
+      <activation>
+        <property>
+          <name>flink</name>
+          <value>1.20</value>
+        </property>
+      </activation>
+      <properties>
+        <flink.major>1</flink.major>
+      </properties>
+    </profile>
+  </profiles>
 </project>

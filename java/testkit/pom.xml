@@ -13,6 +13,7 @@
 
   <properties>
     <flink.table.version>${flink.version}</flink.table.version>
+    <flink.major>2</flink.major>
   </properties>
 
   <dependencies>
@@ -73,6 +74,28 @@
     </dependency>
   </dependencies>
 
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>version-sources</id>
+            <goals>
+              <goal>add-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>src/main/flink-${flink.major}</source>
+              </sources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
   <!-- The SQL jars only plan the test jobs, so any patch release of the same minor version does.
        These are the newest for which all of them resolved. -->
   <profiles>
@@ -86,6 +109,7 @@
       </activation>
       <properties>
         <flink.table.version>1.20.3</flink.table.version>
+        <flink.major>1</flink.major>
       </properties>
     </profile>
     <profile>

@@ -1,0 +1,108 @@
+package io.spillway.it.jobs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.spillway.testkit.jobs.EmbeddedCluster;
+import io.spillway.testkit.jobs.Rows;
+import io.spillway.testkit.jobs.Settings;
+import io.spillway.testkit.jobs.Tpch;
+import java.util.List;
+import org.apache.flink.api.common.JobExecutionResult;
+import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
+import org.apache.flink.runtime.executiongraph.IOMetrics;
+import org.apache.flink.streaming.api.graph.StreamGraph;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Joins that the scheduler rewrites so that several tasks read what was written for one. */
+class AdaptiveJoinTest {
+    /** More join tasks than slots, so that some start after others have finished. */
+    private static final Settings MANY_TASKS =
+            Jobs.SMALL_TASKS.with("execution.batch.adaptive.auto-parallelism.max-parallelism", 8);
+
+    private static final String SKEWED_JOIN =
+            """
+            SELECT o_orderpriority, count(*), sum(l_quantity)
+            FROM (SELECT IF(l_linenumber < 5, 1, l_orderkey) AS k, l_quantity FROM lineitem)
+            JOIN orders ON k = o_orderkey
+            GROUP BY o_orderpriority""";
+
+    /** The planner cannot tell how few orders pass this filter. */
+    private static final String SELECTIVE_JOIN =
+            """
+            SELECT o_orderpriority, count(*), sum(l_quantity)
+            FROM lineitem JOIN orders ON l_orderkey = o_orderkey
+            WHERE MOD(o_orderkey, 300) = 1
+            GROUP BY o_orderpriority""";
+
+    private static List<String> skewedRows;
+    private static List<String> selectiveRows;
+
+    @BeforeAll
+    static void runPlainJoinsOnFlinksShuffle() throws Exception {
+        try (EmbeddedCluster flink = EmbeddedCluster.start(MANY_TASKS)) {
+            JobExecutionResult skewed = run(flink, SKEWED_JOIN, Tpch.NO_BROADCAST_JOINS);
+            assertThat(recordsReadAgain(flink.graph(skewed.getJobID()))).isZero();
+            skewedRows = Rows.of(skewed);
+            selectiveRows = Rows.of(run(flink, SELECTIVE_JOIN, Tpch.NO_BROADCAST_JOINS));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"scheduler", "consumed", "incremental"})
+    void aSkewedJoinThatIsSplitGivesTheRightRows(String policy) throws Exception {
+        Settings split =
+                Tpch.NO_BROADCAST_JOINS
+                        .with("table.optimizer.skewed-join-optimization.strategy", "forced")
+                        .with("table.optimizer.skewed-join-optimization.skewed-threshold", "64kb");
+        assertRewrittenJoinGives(skewedRows, policy, SKEWED_JOIN, split);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"scheduler", "consumed", "incremental"})
+    void aJoinMadeBroadcastAtRunTimeGivesTheRightRows(String policy) throws Exception {
+        Settings broadcast =
+                Tpch.NO_ADAPTIVE_JOINS
+                        .with("table.optimizer.adaptive-broadcast-join.strategy", "runtime_only")
+                        .with("table.optimizer.join.broadcast-threshold", 20_000);
+        assertRewrittenJoinGives(selectiveRows, policy, SELECTIVE_JOIN, broadcast);
+    }
+
+    private static void assertRewrittenJoinGives(
+            List<String> expected, String policy, String query, Settings rewrite) throws Exception {
+        boolean keepsData = policy.equals("scheduler");
+        try (EmbeddedCluster cluster =
+                Jobs.startWithPolicy(
+                        policy, MANY_TASKS.with(Settings.restarts(keepsData ? 0 : 20)))) {
+            JobExecutionResult result =
+                    Jobs.throughSpillway(cluster, () -> run(cluster, query, rewrite));
+
+            assertThat(Rows.of(result)).hasSize(5).isEqualTo(expected);
+            assertThat(recordsReadAgain(cluster.graph(result.getJobID()))).isPositive();
+            assertThat(cluster.metrics().spillway("releasedByConsumption") == 0)
+                    .isEqualTo(keepsData);
+            Jobs.awaitNothingHeld(cluster);
+        }
+    }
+
+    private static JobExecutionResult run(EmbeddedCluster cluster, String query, Settings settings)
+            throws Exception {
+        var environment = cluster.environment(settings);
+        Tpch.plan(environment, Jobs.TPCH_SCALE, query);
+        StreamGraph plan = environment.getStreamGraph();
+        assertThat(Jobs.broadcastEdges(plan)).isZero();
+        return environment.execute(plan);
+    }
+
+    /** With no broadcast in the plan, only a rewritten join reads a record more than once. */
+    private static long recordsReadAgain(AccessExecutionGraph job) {
+        return Jobs.tasks(job, "")
+                .mapToLong(
+                        task -> {
+                            IOMetrics metrics = task.getCurrentExecutionAttempt().getIOMetrics();
+                            return metrics.getNumRecordsIn() - metrics.getNumRecordsOut();
+                        })
+                .sum();
+    }
+}

@@ -1,0 +1,2 @@
+/** Whole Flink jobs, and an embedded cluster that runs them on either shuffle. */
+package io.spillway.testkit.jobs;
