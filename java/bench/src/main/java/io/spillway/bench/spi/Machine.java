@@ -6,10 +6,10 @@ import java.nio.file.Path;
 import org.apache.flink.runtime.util.EnvironmentInformation;
 
 /** What a reader needs to know of where figures were measured. */
-final class Machine {
+public final class Machine {
     private Machine() {}
 
-    static String describe(Path directory) throws IOException {
+    public static String describe(Path directory) throws IOException {
         String processor =
                 Files.readAllLines(Path.of("/proc/cpuinfo")).stream()
                         .filter(line -> line.startsWith("model name"))

@@ -6,25 +6,25 @@ import java.util.List;
 import java.util.Locale;
 
 /** A Markdown table whose columns also line up in a terminal. */
-final class MarkdownTable {
+public final class MarkdownTable {
     private final List<List<String>> lines = new ArrayList<>();
     private final int[] widths;
 
-    MarkdownTable(String... headings) {
+    public MarkdownTable(String... headings) {
         widths = new int[headings.length];
         add(headings);
     }
 
-    static String number(double value, int decimals) {
+    public static String number(double value, int decimals) {
         return String.format(Locale.ROOT, "%." + decimals + "f", value);
     }
 
-    void add(String... cells) {
+    public void add(String... cells) {
         lines.add(List.of(cells));
         Arrays.setAll(widths, column -> Math.max(widths[column], cells[column].length()));
     }
 
-    String render() {
+    public String render() {
         StringBuilder text = new StringBuilder();
         append(text, lines.get(0));
         append(text, Arrays.stream(widths).mapToObj("-"::repeat).toList());
