@@ -1,0 +1,105 @@
+//! The real disk.
+
+use super::{Disk, DiskFile, ReadMode, platform};
+use memmap2::{MmapMut, MmapOptions};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, IoSlice};
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+/// Headers and index entries are shorter than this, and not worth a mapping.
+const MIN_MAPPED_BYTES: usize = 256;
+/// Bounds the resident memory that one read adds.
+const MAX_MAPPED_BYTES: usize = 2 << 20;
+
+pub(crate) struct OsDisk {
+    mode: ReadMode,
+}
+
+struct OsFile {
+    file: File,
+    mode: ReadMode,
+}
+
+impl OsDisk {
+    pub(crate) fn new(mut mode: ReadMode) -> Self {
+        if mode == ReadMode::Mmap && !Self::can_map_safely() {
+            log::warn!("the mmap read mode needs Linux 5.14 or newer, so reads use pread");
+            mode = ReadMode::Pread;
+        }
+        Self { mode }
+    }
+
+    pub(crate) fn can_map_safely() -> bool {
+        let mapping = MmapMut::map_anon(1).and_then(MmapMut::make_read_only);
+        mapping.and_then(|mapping| platform::populate(&mapping)).is_ok()
+    }
+
+    fn open_with(&self, options: &mut OpenOptions, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        // Readers open for writing too, because punching holes shares their descriptor.
+        let file = options.read(true).write(true).open(path)?;
+        Ok(Box::new(OsFile { file, mode: self.mode }))
+    }
+}
+
+impl Disk for OsDisk {
+    fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        self.open_with(OpenOptions::new().create_new(true).mode(0o600), path)
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+        self.open_with(&mut OpenOptions::new(), path)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+}
+
+impl OsFile {
+    fn copy_from_mapping(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let left = self.file.metadata()?.len().saturating_sub(offset);
+        let length = left.min(buffer.len().min(MAX_MAPPED_BYTES) as u64) as usize;
+        if length == 0 {
+            return Ok(0);
+        }
+        // SAFETY: the store never changes bytes that a view may read, and the mapping ends with
+        // this call. Only the copy is ever looked at, after its checksum, so a change by another
+        // process is caught. A cut during the copy raises SIGBUS, as `ReadMode::Mmap` warns.
+        let mapping = unsafe { MmapOptions::new().offset(offset).len(length).map(&self.file) }?;
+        platform::populate(&mapping)?;
+        buffer[..length].copy_from_slice(&mapping);
+        Ok(length)
+    }
+}
+
+impl DiskFile for OsFile {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        match self.mode {
+            ReadMode::Mmap if buffer.len() >= MIN_MAPPED_BYTES => {
+                self.copy_from_mapping(buffer, offset)
+            }
+            _ => self.file.read_at(buffer, offset),
+        }
+    }
+
+    fn read_cached_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        match self.mode {
+            ReadMode::Pread => platform::read_cached_at(&self.file, buffer, offset),
+            ReadMode::Mmap => Err(io::ErrorKind::Unsupported.into()),
+        }
+    }
+
+    fn write_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> io::Result<usize> {
+        platform::write_at(&self.file, buffers, offset)
+    }
+
+    fn punch_hole(&self, range: Range<u64>) -> io::Result<()> {
+        platform::punch_hole(&self.file, range)
+    }
+
+    fn block_bytes(&self) -> io::Result<u64> {
+        Ok(rustix::fs::fstatvfs(&self.file)?.f_frsize.max(1))
+    }
+}

@@ -1,0 +1,142 @@
+//! Native methods of the library, of stores and of partitions.
+
+use super::upcalls::Callee;
+use super::writer::LentPages;
+use super::{natives, unsigned};
+use crate::disk::OsDisk;
+use crate::ffi::handles::{self, PARTITIONS, STORES};
+use crate::ffi::{codec, read_mode, release_policy};
+use crate::store::Role;
+use crate::{PartitionOptions, Store, StoreOptions};
+use jni::Env;
+use jni::objects::{JByteArray, JLongArray, JObject};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+fn long_array<'local>(env: &mut Env<'local>, values: &[u64]) -> super::Result<JLongArray<'local>> {
+    let array = JLongArray::new(env, values.len())?;
+    array.set_region(env, 0, bytemuck::cast_slice(values))?;
+    Ok(array)
+}
+
+natives! {
+    "version"
+    fn version(env) -> JByteArray<'local> {
+        Ok(env.byte_array_from_slice(crate::VERSION.as_bytes())?)
+    }
+
+    "cpuPath"
+    fn cpu_path(env) -> JByteArray<'local> {
+        Ok(env.byte_array_from_slice(crate::cpu_path().as_bytes())?)
+    }
+
+    "liveObjects"
+    fn live_objects(env) -> JLongArray<'local> {
+        long_array(env, &[handles::live_count() as u64, Callee::live_count() as u64])
+    }
+
+    "forcePanic"
+    fn force_panic(_) -> () {
+        panic!("forced by a test")
+    }
+
+    "storeOpen"
+    fn store_open(
+        env,
+        directories: JByteArray<'local>,
+        codec_number: i32,
+        read_mode_number: i32,
+        frame_bytes: i32,
+        write_memory_bytes: i64,
+        read_memory_bytes: i64,
+        max_disk_bytes: i64,
+    ) -> i64 {
+        // Each path ends with a zero byte.
+        let directories = env.convert_byte_array(&directories)?;
+        let paths = directories.split_inclusive(|&byte| byte == 0);
+        let mut options = StoreOptions::new(paths.map(|path| OsStr::from_bytes(&path[..path.len() - 1])));
+        options.codec = codec(codec_number)?;
+        options.read_mode = read_mode(read_mode_number)?;
+        options.frame_bytes = unsigned("the frame size", frame_bytes)?;
+        options.write_memory_bytes = unsigned("the write memory", write_memory_bytes)?;
+        options.read_memory_bytes = unsigned("the read memory", read_memory_bytes)?;
+        options.max_disk_bytes = Some(unsigned("the disk quota", max_disk_bytes)?);
+        let store = Store::open_without_threads(Box::new(OsDisk::new(options.read_mode)), &options)?;
+        Ok(STORES.insert(store)? as i64)
+    }
+
+    "storeServe"
+    fn store_serve(_, store: i64, as_janitor: bool) -> () {
+        // A store that closed before this thread started has no work left for it.
+        let role = if as_janitor { Role::Janitor } else { Role::Io };
+        if let Ok(worker) = STORES.get(store as u64).map(|store| store.worker(role)) {
+            worker.run();
+        }
+        Ok(())
+    }
+
+    "storeStats"
+    fn store_stats(env, store: i64) -> JLongArray<'local> {
+        long_array(env, &STORES.get(store as u64)?.stats().in_order())
+    }
+
+    "storeWaitForCleanup"
+    fn store_wait_for_cleanup(_, store: i64) -> () {
+        STORES.get(store as u64)?.wait_for_cleanup();
+        Ok(())
+    }
+
+    "storeClose"
+    fn store_close(_, store: i64) -> () {
+        Ok(STORES.close(store as u64)?)
+    }
+
+    "partitionCreate"
+    fn partition_create(
+        env,
+        store: i64,
+        subpartitions: i32,
+        policy_number: i32,
+        self_delimiting: bool,
+        on_consumed: JObject<'local>,
+        lender: JObject<'local>,
+        page_bytes: i32,
+        expected_pages: i32,
+    ) -> JLongArray<'local> {
+        let store = STORES.get(store as u64)?;
+        let mut options = PartitionOptions::new(unsigned("the count of subpartitions", subpartitions)?)
+            .release_policy(release_policy(policy_number)?)
+            .self_delimiting(self_delimiting);
+        if let Some(callee) = Callee::new(env, &on_consumed)? {
+            options = options.on_consumed(move || callee.run());
+        }
+        // Made first, so that running out of Java memory cannot leak the handles.
+        let result = JLongArray::new(env, 2)?;
+        let (partition, writer) = handles::insert_partition(match Callee::new(env, &lender)? {
+            Some(lender) => store.create_partition_with(options, LentPages::new(lender, page_bytes, expected_pages)?)?,
+            None => store.create_partition(options)?,
+        })?;
+        result.set_region(env, 0, &[partition as i64, writer as i64])?;
+        Ok(result)
+    }
+
+    "partitionRelease"
+    fn partition_release(env, partition: i64, cause: JByteArray<'local>) -> () {
+        let cause = env.convert_byte_array(&cause)?;
+        // Closing a partition has released it, so there is nothing left to do.
+        if let Ok(partition) = PARTITIONS.get(partition as u64) {
+            partition.release(&String::from_utf8_lossy(&cause));
+        }
+        Ok(())
+    }
+
+    "partitionState"
+    fn partition_state(_, partition: i64) -> i32 {
+        Ok(PARTITIONS.get(partition as u64)?.state() as i32)
+    }
+
+    "partitionClose"
+    fn partition_close(_, partition: i64) -> () {
+        Ok(PARTITIONS.close(partition as u64)?)
+    }
+}

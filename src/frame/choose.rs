@@ -1,0 +1,118 @@
+//! Picks how to encode frames, by trying the candidates on one frame now and then.
+//!
+//! The choice rests on sizes and fixed costs, never on a clock, so that equal input gives equal
+//! files on every machine.
+
+use super::{Codec, Method};
+
+/// A method with its LZ4 acceleration or zstd level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Recipe {
+    pub(super) method: Method,
+    pub(super) effort: i32,
+}
+
+const fn recipe(method: Method, effort: i32) -> Recipe {
+    Recipe { method, effort }
+}
+
+const RAW: Recipe = recipe(Method::Raw, 0);
+const PACK: Recipe = recipe(Method::Pack, 0);
+const PLAIN_LZ4: Recipe = recipe(Method::Lz4, 1);
+
+/// `auto` takes the first of these, the cheapest, that beats plain LZ4 by a clear margin.
+const AUTO_LADDER: [Recipe; 5] = [
+    PACK,
+    recipe(Method::PackLz4, 16),
+    recipe(Method::PackLz4, 8),
+    recipe(Method::PackLz4, 4),
+    recipe(Method::PackLz4, 1),
+];
+const SMALL_CANDIDATES: [Recipe; 2] = [recipe(Method::PackZstd, 1), recipe(Method::Zstd, 3)];
+
+/// Trials start this many frames apart, and move apart while they agree.
+const MIN_INTERVAL: u32 = 16;
+const MAX_INTERVAL: u32 = 512;
+/// A frame shorter than this says little about those after it.
+const MIN_SAMPLE_BYTES: usize = 256;
+
+pub(super) struct Chooser {
+    codec: Codec,
+    recipe: Recipe,
+    /// The last trial's frame: its raw size, and the size that `recipe` gave it.
+    sample: (usize, usize),
+    frames_since_trial: u32,
+    interval: u32,
+}
+
+impl Chooser {
+    pub(super) fn new(codec: Codec) -> Self {
+        Self { codec, recipe: RAW, sample: (0, 0), frames_since_trial: 0, interval: 0 }
+    }
+
+    /// The recipe for a frame of `raw_bytes`. `size_with` encodes that frame for a trial.
+    pub(super) fn choose(
+        &mut self,
+        raw_bytes: usize,
+        mut size_with: impl FnMut(Recipe) -> usize,
+    ) -> Recipe {
+        if self.codec == Codec::None {
+            return RAW;
+        }
+        self.frames_since_trial += 1;
+        let better_sample = raw_bytes > 2 * self.sample.0;
+        let due = self.frames_since_trial > self.interval;
+        if better_sample || (due && raw_bytes >= MIN_SAMPLE_BYTES.min(self.sample.0)) {
+            let (recipe, size) = self.trial(raw_bytes, &mut size_with);
+            let interval = if recipe.method == self.recipe.method { 2 * self.interval } else { 0 };
+            // Raw frames show no drift, and trials on what does not compress are quick.
+            let longest = if recipe == RAW { MAX_INTERVAL / 8 } else { MAX_INTERVAL };
+            self.interval = interval.clamp(MIN_INTERVAL, longest);
+            self.frames_since_trial = 0;
+            self.recipe = recipe;
+            self.sample = (raw_bytes, size);
+        }
+        self.recipe
+    }
+
+    /// Brings the next trial forward when a frame's ratio is far from the last trial's.
+    pub(super) fn observe(&mut self, raw_bytes: usize, stored_bytes: usize) {
+        let (seen, expected) = (stored_bytes * self.sample.0, self.sample.1 * raw_bytes);
+        if 2 * raw_bytes >= self.sample.0 && 4 * seen.abs_diff(expected) > expected {
+            self.interval = self.interval.min(MIN_INTERVAL);
+        }
+    }
+
+    fn trial(
+        &self,
+        raw_bytes: usize,
+        size_with: &mut impl FnMut(Recipe) -> usize,
+    ) -> (Recipe, usize) {
+        let mut attempt = |recipe| (recipe, size_with(recipe));
+        let smaller = |best: (Recipe, usize), next: (Recipe, usize)| {
+            if next.1 < best.1 { next } else { best }
+        };
+        let (best, worthwhile_percent) = match self.codec {
+            Codec::None => return (RAW, raw_bytes),
+            Codec::Fast => (attempt(PACK), 90),
+            Codec::Small => {
+                let [first, second] = SMALL_CANDIDATES.map(attempt);
+                (smaller(first, second), 100)
+            }
+            Codec::Auto => {
+                let mut best = attempt(PLAIN_LZ4);
+                let goal = best.1 * 9 / 10;
+                for recipe in AUTO_LADDER {
+                    let (recipe, size) = attempt(recipe);
+                    best = smaller(best, (recipe, size));
+                    let too_few_zeros = recipe == PACK && size >= raw_bytes;
+                    if size <= goal || too_few_zeros {
+                        break;
+                    }
+                }
+                (best, 99)
+            }
+        };
+        if 100 * best.1 < worthwhile_percent * raw_bytes { best } else { (RAW, raw_bytes) }
+    }
+}

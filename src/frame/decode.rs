@@ -1,0 +1,124 @@
+use super::{Flaw, HEADER_BYTES, Header, Method, Place, lz4, pack, verify};
+use crate::error::{Result, ensure};
+use crate::limits::MAX_FRAME_BYTES;
+use std::cell::RefCell;
+use zstd::zstd_safe::DCtx;
+
+/// Verifies and decodes the frames of one view, at the far end of any transport.
+///
+/// It holds only a count of frames, by which it notices one that is lost, repeated or out of order.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Decoder {
+    pub(crate) frames_decoded: u64,
+}
+
+/// How far a call of [`Decoder::decode`] got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Decoded {
+    /// Bytes of whole frames taken from the input.
+    pub consumed_bytes: usize,
+    /// Bytes written to the output.
+    pub produced_bytes: usize,
+}
+
+impl Decoder {
+    /// A decoder that expects a view's first frame.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Decodes as many of `frames` as fit `output`. Call it again with the rest.
+    ///
+    /// An output of the store's frame size fits any frame. After an error the decoder is as it was.
+    pub fn decode(&mut self, frames: &[u8], output: &mut [u8]) -> Result<Decoded> {
+        let mut next = *self;
+        let mut done = Decoded::default();
+        while done.consumed_bytes < frames.len() {
+            let (input, room) =
+                (&frames[done.consumed_bytes..], &mut output[done.produced_bytes..]);
+            // What does not fit waits for the next call, and so does any error.
+            let fits = Header::of_whole_frame(input).is_ok_and(|header| {
+                header.is_some_and(|header| usize::from(header.raw_bytes) <= room.len())
+            });
+            if done.consumed_bytes > 0 && !fits {
+                break;
+            }
+            let header = next.decode_one(input, room)?;
+            done.consumed_bytes += header.frame_bytes();
+            done.produced_bytes += usize::from(header.raw_bytes);
+        }
+        *self = next;
+        Ok(done)
+    }
+
+    pub(crate) fn decode_one(&mut self, frames: &[u8], output: &mut [u8]) -> Result<Header> {
+        let number = self.frames_decoded;
+        let located = |flaw: Flaw| flaw.found_in(format_args!("frame {number} of the stream"));
+        let header = Header::of_whole_frame(frames)
+            .and_then(|header| header.ok_or(Flaw::Damage("the frame is cut short")))
+            .map_err(located)?;
+        let frame = &frames[..header.frame_bytes()];
+        verify(frame, Place::in_stream(number)).map_err(located)?;
+        let raw_bytes = usize::from(header.raw_bytes);
+        ensure!(
+            raw_bytes <= output.len(),
+            BufferTooSmall,
+            "the frame decodes to {raw_bytes} bytes, and the output holds {}",
+            output.len()
+        );
+        decode_payload(header.method, &frame[HEADER_BYTES..], &mut output[..raw_bytes])
+            .map_err(located)?;
+        self.frames_decoded = number.wrapping_add(1);
+        Ok(header)
+    }
+}
+
+#[derive(Default)]
+struct Scratch {
+    packed: Vec<u8>,
+    zstd: Option<DCtx<'static>>,
+}
+
+thread_local! {
+    // Per thread and not per decoder, because one consumer has thousands of channels.
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+/// Decodes a payload that must fill `output` exactly.
+pub(crate) fn decode_payload(
+    method: Method,
+    payload: &[u8],
+    output: &mut [u8],
+) -> Result<(), Flaw> {
+    let intact = SCRATCH
+        .try_with(|scratch| scratch.borrow_mut().decode(method, payload, output))
+        .unwrap_or_else(|_| Scratch::default().decode(method, payload, output));
+    intact.then_some(()).ok_or(Flaw::Damage("the payload does not decode"))
+}
+
+impl Scratch {
+    fn decode(&mut self, method: Method, payload: &[u8], output: &mut [u8]) -> bool {
+        let mut decompress = |output: &mut [u8]| match method {
+            Method::Zstd | Method::PackZstd => {
+                let context = self.zstd.get_or_insert_with(DCtx::create);
+                context.decompress(output, payload).ok()
+            }
+            _ => lz4::decompress(payload, output),
+        };
+        match method {
+            Method::Raw if payload.len() != output.len() => false,
+            Method::Raw => {
+                output.copy_from_slice(payload);
+                true
+            }
+            Method::Pack => pack::Routine::best().unpack(payload, output),
+            Method::Lz4 | Method::Zstd => decompress(output) == Some(output.len()),
+            Method::PackLz4 | Method::PackZstd => {
+                self.packed.resize(pack::bound(MAX_FRAME_BYTES), 0);
+                decompress(&mut self.packed).is_some_and(|bytes| {
+                    pack::Routine::best().unpack(&self.packed[..bytes], output)
+                })
+            }
+        }
+    }
+}

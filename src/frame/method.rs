@@ -1,0 +1,24 @@
+//! How one frame's payload is encoded: an optional filter, then an optional compressor.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub(crate) enum Method {
+    Raw = 0,
+    Pack = 1,
+    Lz4 = 2,
+    PackLz4 = 3,
+    Zstd = 4,
+    PackZstd = 5,
+}
+
+impl Method {
+    pub(crate) fn from_byte(byte: u8) -> Option<Self> {
+        use Method::*;
+        let methods = [Raw, Pack, Lz4, PackLz4, Zstd, PackZstd];
+        methods.get(usize::from(byte)).copied()
+    }
+
+    pub(crate) fn packs(self) -> bool {
+        matches!(self, Self::Pack | Self::PackLz4 | Self::PackZstd)
+    }
+}

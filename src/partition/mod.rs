@@ -1,0 +1,71 @@
+//! A partition: its lifecycle joined to its file, its writer and its views.
+
+mod lifecycle;
+mod options;
+mod punch;
+mod shared;
+mod view;
+mod writer;
+
+pub use lifecycle::{Listener, PartitionState, ReleasePolicy};
+pub use options::PartitionOptions;
+pub(crate) use shared::Context;
+pub use view::{View, Wait};
+pub use writer::Writer;
+
+use crate::error::Result;
+use crate::write::PageSource;
+use shared::Shared;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// One producer's output. Dropping it releases it.
+pub struct Partition {
+    shared: Arc<Shared>,
+}
+
+impl Partition {
+    pub(crate) fn create(
+        context: &Arc<Context>,
+        options: PartitionOptions,
+        pages: Box<dyn PageSource>,
+    ) -> Result<(Self, Writer)> {
+        let shared = Shared::create(context, options)?;
+        let writer = Writer::new(shared.clone(), pages);
+        Ok((Self { shared }, writer))
+    }
+
+    /// Opens a view of some subpartitions of the finished partition. This never waits for the disk.
+    ///
+    /// Reads with [`Wait::Never`] need a listener, or else must poll.
+    pub fn open_view(&self, subpartitions: Range<u32>, listener: Option<Listener>) -> Result<View> {
+        View::open(self.shared.clone(), subpartitions, listener)
+    }
+
+    /// The scheduler's release: fails the writer and every view with `cause`, calls the views'
+    /// listeners, and has the file deleted.
+    ///
+    /// It works from any thread, in any state, any number of times. It waits for no reader and no
+    /// disk, and never fires the consumed callback.
+    pub fn release(&self, cause: &str) {
+        self.shared.release(cause);
+    }
+
+    /// Where the partition is in its life.
+    pub fn state(&self) -> PartitionState {
+        self.shared.lifecycle.state()
+    }
+}
+
+impl Drop for Partition {
+    fn drop(&mut self) {
+        self.release("its owner closed it");
+    }
+}
+
+impl fmt::Debug for Partition {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Partition({:016x}, {:?})", self.shared.file.id, self.state())
+    }
+}

@@ -1,0 +1,96 @@
+//! Gives the disk blocks of consumed subpartitions back, on the janitor's thread.
+
+use crate::disk::PartitionFile;
+use crate::error::{Error, ErrorKind};
+use crate::layout::{FILE_HEADER_BYTES, FREED_MARK, REGION_HEADER_BYTES, RegionKind};
+use crate::read::{Blocking, Stop, read_region, start_of};
+use crate::sync::Mutex;
+use std::collections::BTreeMap;
+use std::io::IoSlice;
+use std::ops::Range;
+
+#[derive(Default)]
+pub(super) struct Puncher {
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: Runs,
+    freed: Runs,
+}
+
+/// Disjoint ranges of subpartitions, with neighbours joined: the end of each, by its start.
+#[derive(Default)]
+struct Runs(BTreeMap<u32, u32>);
+
+impl Runs {
+    /// Returns the whole run that `range` is now a part of.
+    fn add(&mut self, range: Range<u32>) -> Range<u32> {
+        let before = self.0.range(..range.start).next_back();
+        let start = before.filter(|run| *run.1 == range.start).map_or(range.start, |run| *run.0);
+        let end = self.0.remove(&range.end).unwrap_or(range.end);
+        self.0.insert(start, end);
+        start..end
+    }
+}
+
+impl Puncher {
+    /// Notes subpartitions to free. True if a call of `run` has to follow.
+    pub(super) fn enqueue(&self, ranges: Vec<Range<u32>>) -> bool {
+        if ranges.is_empty() {
+            return false;
+        }
+        let mut state = self.state.lock();
+        let was_idle = state.waiting.0.is_empty();
+        ranges.into_iter().for_each(|range| drop(state.waiting.add(range)));
+        was_idle
+    }
+
+    pub(super) fn run(&self, file: &PartitionFile, end_region: u64) {
+        let waiting = std::mem::take(&mut self.state.lock().waiting);
+        for (start, end) in waiting.0 {
+            let joined = self.state.lock().freed.add(start..end);
+            let failure = free(file, end_region, start..end, joined).err();
+            // The blocks then stay until the release, which costs nothing but space.
+            if let Some(error) = failure.and_then(|stop| stop.into_error(file))
+                && error.kind() != ErrorKind::Released
+            {
+                log::warn!("subpartitions {start}..{end} were not freed early: {error}");
+            }
+        }
+    }
+}
+
+/// Frees the blocks that `new` has a part in, and that lie wholly inside `joined`.
+fn free(
+    file: &PartitionFile,
+    end_region: u64,
+    new: Range<u32>,
+    joined: Range<u32>,
+) -> Result<(), Stop> {
+    // First, so that no hole is ever taken for damage.
+    let marks = vec![FREED_MARK; new.len()];
+    let first_mark = end_region + REGION_HEADER_BYTES as u64 + u64::from(new.start);
+    file.overwrite(&mut [IoSlice::new(&marks)], first_mark)?;
+
+    let open = file.open()?;
+    let block = open.block_bytes().map_err(|cause| Error::io("examine", file.path(), &cause))?;
+    let (down, up) = (|at: u64| at - at % block, |at: u64| at.next_multiple_of(block));
+    let mut source = Blocking::new(file);
+    let mut offset = FILE_HEADER_BYTES as u64;
+    while offset < end_region {
+        let region = read_region(&mut source, file.id, offset)?;
+        offset = region.data().end;
+        if region.kind == RegionKind::Unicast {
+            let mut start = |of| start_of(&mut source, file.id, &region, of);
+            let (from, to) = (start(new.start)?, start(new.end)?);
+            let hole =
+                down(from).max(up(start(joined.start)?))..up(to).min(down(start(joined.end)?));
+            if from < to && !hole.is_empty() {
+                file.punch_hole(&open, hole)?;
+            }
+        }
+    }
+    Ok(())
+}

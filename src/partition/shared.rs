@@ -1,0 +1,143 @@
+//! Carries out what the lifecycle decides.
+
+use super::lifecycle::{Lifecycle, Release, ReleasePolicy};
+use super::options::PartitionOptions;
+use super::punch::Puncher;
+use crate::disk::{PartitionFile, Volume, random_id};
+use crate::error::{Result, contain_panic, ensure};
+use crate::frame::Codec;
+use crate::layout::FileHeader;
+use crate::limits::MAX_SUBPARTITIONS;
+use crate::read::ReadAhead;
+use crate::stats::Counters;
+use crate::sync::Mutex;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+/// What the partitions of one store have in common.
+pub(crate) struct Context {
+    pub(crate) volume: Arc<Volume>,
+    pub(crate) read_ahead: ReadAhead,
+    pub(super) codec: Codec,
+    pub(super) frame_bytes: usize,
+    /// `None` once the store is closed.
+    live: Mutex<Option<HashMap<u64, Arc<Shared>>>>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        volume: Arc<Volume>,
+        codec: Codec,
+        frame_bytes: usize,
+        read_memory_bytes: usize,
+    ) -> Self {
+        Self {
+            read_ahead: ReadAhead::new(volume.clone(), read_memory_bytes, frame_bytes),
+            volume,
+            codec,
+            frame_bytes,
+            live: Mutex::new(Some(HashMap::new())),
+        }
+    }
+
+    /// Releases every partition, refuses new ones, and returns when the files are gone.
+    pub(crate) fn close(&self) {
+        let live = self.live.lock().take();
+        for partition in live.into_iter().flat_map(HashMap::into_values) {
+            partition.release("its store was closed");
+        }
+        self.read_ahead.close();
+        self.volume.close();
+    }
+}
+
+/// What a partition's owner, its writer and its views all hold.
+pub(super) struct Shared {
+    pub(super) context: Arc<Context>,
+    pub(super) lifecycle: Lifecycle,
+    pub(super) file: Arc<PartitionFile>,
+    pub(super) header: FileHeader,
+    /// The offset of the end region. It is set before the lifecycle lets any view open.
+    pub(super) end: OnceLock<u64>,
+    puncher: Puncher,
+}
+
+impl Shared {
+    pub(super) fn create(context: &Arc<Context>, options: PartitionOptions) -> Result<Arc<Self>> {
+        let PartitionOptions { subpartitions, mut policy, self_delimiting, on_consumed } = options;
+        ensure!(subpartitions > 0, InvalidArgument, "a partition needs at least one subpartition");
+        ensure!(
+            subpartitions <= MAX_SUBPARTITIONS,
+            LimitExceeded,
+            "a partition has at most {MAX_SUBPARTITIONS} subpartitions, not {subpartitions}"
+        );
+        if policy == ReleasePolicy::Incremental && !context.volume.can_punch_holes() {
+            policy = ReleasePolicy::Consumed;
+        }
+        let partition_id = random_id();
+        let shared = Arc::new(Self {
+            context: context.clone(),
+            lifecycle: Lifecycle::new(partition_id, subpartitions, policy, on_consumed),
+            file: Arc::new(PartitionFile::new(partition_id, context.volume.clone())),
+            header: FileHeader { partition_id, subpartitions, self_delimiting },
+            end: OnceLock::new(),
+            puncher: Puncher::default(),
+        });
+        let is_registered = context.live.lock().as_mut().is_some_and(|live| {
+            live.insert(partition_id, shared.clone());
+            shared.counters().live_partitions.add(1);
+            true
+        });
+        ensure!(is_registered, InvalidState, "the store is closed");
+        Ok(shared)
+    }
+
+    pub(super) fn counters(&self) -> &Counters {
+        &self.context.volume.counters
+    }
+
+    pub(super) fn end(&self) -> u64 {
+        *self.end.get().expect("the partition is finished")
+    }
+
+    pub(super) fn release(&self, cause: &str) {
+        if let Some(release) = self.lifecycle.release(cause) {
+            self.carry_out(release);
+        }
+    }
+
+    pub(super) fn close_view(self: &Arc<Self>, view: u64) {
+        let Some(closed) = self.lifecycle.close_view(view) else { return };
+        self.counters().live_views.subtract(1);
+        if self.puncher.enqueue(closed.freed) {
+            let this = self.clone();
+            self.context.volume.janitor.submit(move || this.puncher.run(&this.file, this.end()));
+        }
+        if let Some(release) = closed.release {
+            self.carry_out(release);
+        }
+    }
+
+    fn carry_out(&self, release: Release) {
+        let (id, counters) = (self.file.id, self.counters());
+        let _registered = self.context.live.lock().as_mut().and_then(|live| live.remove(&id));
+        counters.live_partitions.subtract(1);
+        counters.live_views.subtract(release.views.len() as u64);
+        if release.by_consumption {
+            counters.released_by_consumption.add(1);
+        } else {
+            counters.released_by_scheduler.add(1);
+        }
+
+        for listener in release.views.into_values().filter_map(|view| view.listener) {
+            contain_panic("a view's listener", move || listener());
+        }
+        self.file.remove();
+        let context = self.context.clone();
+        self.context.volume.janitor.submit(move || context.read_ahead.forget_partition(id));
+
+        if let Some(callback) = release.on_consumed.filter(|_| release.by_consumption) {
+            contain_panic("the consumed callback", callback);
+        }
+    }
+}

@@ -1,0 +1,215 @@
+use super::lifecycle::Listener;
+use super::shared::Shared;
+use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::read::{
+    Ahead, Blocking, Cached, Chunk, Cursor, Item, Next, Reader, Records, Request, Source, Stop,
+};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Whether a read may wait for the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// The calling thread reads the file, and never gets `Pending`.
+    ForDisk,
+    /// What is not in memory gives `Pending`. An I/O thread fetches it, and calls the listener.
+    Never,
+}
+
+/// One consumer's cursor over a range of subpartitions. Dropping it closes it.
+///
+/// Each subpartition's records come in the order written. Broadcast records and events come once
+/// for each subpartition in the range. After damage or a release, every read fails.
+///
+/// A view has read its subpartitions to their end once a call has answered `End`.
+pub struct View {
+    frames: Frames,
+    style: Style,
+}
+
+/// A view is read either as frames or as records, since the latter reads frames ahead.
+enum Style {
+    Undecided,
+    Frames,
+    Records(Box<Records>),
+}
+
+struct Frames {
+    shared: Arc<Shared>,
+    number: u64,
+    listener: Option<Listener>,
+    reader: Reader,
+    /// Whether read-ahead may hold something for this view. If not, reads skip its lock.
+    has_asked_ahead: bool,
+    failure: Option<Error>,
+}
+
+impl View {
+    pub(super) fn open(
+        shared: Arc<Shared>,
+        range: Range<u32>,
+        listener: Option<Listener>,
+    ) -> Result<Self> {
+        // Counted first, because a racing release may uncount it at once.
+        shared.counters().live_views.add(1);
+        let opened = shared.lifecycle.open_view(range.clone(), &listener);
+        let number = opened.inspect_err(|_| shared.counters().live_views.subtract(1))?;
+        shared.file.add_user();
+        let cursor = Cursor::new(shared.file.id, range, shared.end());
+        let reader = Reader::new(cursor, shared.context.frame_bytes);
+        let frames =
+            Frames { shared, number, listener, reader, has_asked_ahead: false, failure: None };
+        Ok(Self { frames, style: Style::Undecided })
+    }
+
+    /// Tells what [`read_frames`](Self::read_frames) will deliver next.
+    pub fn peek(&mut self, wait: Wait) -> Result<Next> {
+        self.as_frames()?.peek(wait)
+    }
+
+    /// Fills `buffer` with whole frames, or with one event.
+    ///
+    /// For frames, the buffer must have at least the store's frame size.
+    pub fn read_frames(&mut self, buffer: &mut [u8], wait: Wait) -> Result<Chunk> {
+        self.as_frames()?.read(buffer, wait)
+    }
+
+    /// Delivers the next record or event, decoded. The bytes are the view's until the next call.
+    ///
+    /// A view that has been read as frames, or whose partition is self-delimiting, refuses this.
+    pub fn read_record(&mut self, wait: Wait) -> Result<Item<'_>> {
+        self.read_record_within(usize::MAX, wait)
+    }
+
+    /// As `read_record`, but an item longer than `max_bytes` stays to be read again.
+    pub(crate) fn read_record_within(&mut self, max_bytes: usize, wait: Wait) -> Result<Item<'_>> {
+        let frames = &mut self.frames;
+        frames.check()?;
+        ensure!(
+            !frames.shared.header.self_delimiting,
+            InvalidState,
+            "the store cannot tell where this partition's records end: read it as frames"
+        );
+        if matches!(self.style, Style::Undecided) {
+            self.style = Style::Records(Box::new(Records::new(frames.shared.context.frame_bytes)));
+        }
+        match &mut self.style {
+            Style::Records(records) => records.next(max_bytes, |buffer| frames.read(buffer, wait)),
+            _ => Err(Error::new(ErrorKind::InvalidState, "this view is being read as frames")),
+        }
+    }
+
+    fn as_frames(&mut self) -> Result<&mut Frames> {
+        ensure!(
+            !matches!(self.style, Style::Records(_)),
+            InvalidState,
+            "this view is being read as records"
+        );
+        self.style = Style::Frames;
+        Ok(&mut self.frames)
+    }
+}
+
+impl Frames {
+    fn peek(&mut self, wait: Wait) -> Result<Next> {
+        let next = self.attempt(wait, Reader::peek)?.unwrap_or(Next::Pending);
+        if next == Next::End {
+            self.shared.lifecycle.reach_end(self.number)?;
+        }
+        Ok(next)
+    }
+
+    fn read(&mut self, buffer: &mut [u8], wait: Wait) -> Result<Chunk> {
+        let chunk = self
+            .attempt(wait, |reader, source| reader.read(buffer, source))?
+            .unwrap_or(Chunk::Pending);
+        match chunk {
+            Chunk::Frames(bytes) | Chunk::Event(bytes) => {
+                self.shared.counters().stored_bytes_read.add(bytes as u64)
+            }
+            Chunk::End => self.shared.lifecycle.reach_end(self.number)?,
+            Chunk::Pending => {}
+        }
+        Ok(chunk)
+    }
+
+    fn check(&self) -> Result<()> {
+        self.shared.lifecycle.check()?;
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Runs one step of the reader. `None` means that the listener will tell when to try again.
+    fn attempt<T>(
+        &mut self,
+        wait: Wait,
+        step: impl FnOnce(&mut Reader, &mut dyn Source) -> Result<T, Stop>,
+    ) -> Result<Option<T>> {
+        self.check()?;
+        let (file, read_ahead) = (&*self.shared.file, &self.shared.context.read_ahead);
+        let key = (file.id, self.number);
+        let result = match wait {
+            Wait::ForDisk => step(&mut self.reader, &mut Blocking::new(file)),
+            Wait::Never => {
+                let ahead =
+                    if self.has_asked_ahead { read_ahead.poll(key) } else { Ahead::Nothing };
+                let window = match ahead {
+                    Ahead::Waiting => return Ok(None),
+                    Ahead::Failed(error) => return Err(self.fail(error)),
+                    Ahead::Ready(window) => Some(window),
+                    Ahead::Nothing => None,
+                };
+                let result =
+                    step(&mut self.reader, &mut Cached { file, window: window.as_deref() });
+                let is_spent =
+                    window.is_none_or(|window| window.end() <= self.reader.cursor.lowest_offset());
+                if self.has_asked_ahead && is_spent {
+                    read_ahead.forget_view(key);
+                    self.has_asked_ahead = false;
+                }
+                result
+            }
+        };
+        match result.map_err(|stop| stop.into_error(file)) {
+            Ok(value) => Ok(Some(value)),
+            Err(Some(error)) if error.kind() == ErrorKind::BufferTooSmall => Err(error),
+            Err(Some(error)) => Err(self.fail(error)),
+            Err(None) => {
+                self.has_asked_ahead = true;
+                read_ahead.request(Request {
+                    view: self.number,
+                    file: self.shared.file.clone(),
+                    cursor: self.reader.cursor.clone(),
+                    listener: self.listener.clone(),
+                });
+                Ok(None)
+            }
+        }
+    }
+
+    fn fail(&mut self, error: Error) -> Error {
+        // A release under a running read shows first as a missing file. Report its cause.
+        if let Err(released) = self.shared.lifecycle.check() {
+            return released;
+        }
+        if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::UnsupportedVersion) {
+            self.shared.counters().checksum_failures.add(1);
+        }
+        self.failure.insert(error).clone()
+    }
+}
+
+impl Drop for Frames {
+    fn drop(&mut self) {
+        if self.has_asked_ahead {
+            self.shared.context.read_ahead.forget_view((self.shared.file.id, self.number));
+        }
+        self.shared.file.remove_user();
+        self.shared.close_view(self.number);
+    }
+}
+
+impl std::fmt::Debug for View {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "View({} of {:016x})", self.frames.number, self.frames.shared.file.id)
+    }
+}

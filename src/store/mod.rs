@@ -1,0 +1,136 @@
+//! The store: directories, budgets, counters, and the threads that do its slow work.
+
+mod options;
+
+pub use options::StoreOptions;
+
+use crate::disk::{Disk, OsDisk, Volume};
+use crate::error::{ErrorKind, Result, error};
+use crate::partition::{Context, Partition, PartitionOptions, Writer};
+use crate::stats::Stats;
+use crate::sync::Mutex;
+use crate::write::{HeapPages, PageSource};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+/// Holds partitions. Dropping it closes it.
+pub struct Store {
+    context: Arc<Context>,
+    write_memory_bytes: usize,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+/// The life of one of the store's threads. It ends when the store closes.
+pub(crate) struct Worker {
+    context: Arc<Context>,
+    role: Role,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    /// Deletes, closes and punches files. A store needs one.
+    Janitor,
+    /// Reads ahead, and calls views' listeners.
+    Io,
+}
+
+impl Worker {
+    pub(crate) fn run(self) {
+        match self.role {
+            Role::Janitor => self.context.volume.janitor.serve(),
+            Role::Io => self.context.read_ahead.serve(),
+        }
+    }
+}
+
+impl Store {
+    /// Opens a store, after deleting what dead stores have left in its directories.
+    pub fn open(options: StoreOptions) -> Result<Self> {
+        Self::open_on(Box::new(OsDisk::new(options.read_mode)), &options)
+    }
+
+    pub(crate) fn open_on(disk: Box<dyn Disk>, options: &StoreOptions) -> Result<Self> {
+        let store = Self::open_without_threads(disk, options)?;
+        let io = std::iter::repeat_n((Role::Io, "spillway-io"), options.io_threads);
+        for (role, name) in io.chain([(Role::Janitor, "spillway-janitor")]) {
+            let worker = store.worker(role);
+            let spawned = thread::Builder::new().name(name.into()).spawn(|| worker.run());
+            let thread =
+                spawned.map_err(|cause| error!(ErrorKind::Io, "cannot start a thread: {cause}"))?;
+            store.threads.lock().push(thread);
+        }
+        Ok(store)
+    }
+
+    /// For a host that runs the [workers](Self::worker) on threads of its own, as the JVM does.
+    pub(crate) fn open_without_threads(
+        disk: Box<dyn Disk>,
+        options: &StoreOptions,
+    ) -> Result<Self> {
+        options.validate()?;
+        let volume = Volume::open(disk, &options.directories, options.max_disk_bytes)?;
+        let context =
+            Context::new(volume, options.codec, options.frame_bytes, options.read_memory_bytes);
+        Ok(Self {
+            context: Arc::new(context),
+            write_memory_bytes: options.write_memory_bytes,
+            threads: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn worker(&self, role: Role) -> Worker {
+        Worker { context: self.context.clone(), role }
+    }
+
+    /// Makes a partition and its one writer. The file is made when there is something to write.
+    pub fn create_partition(&self, options: PartitionOptions) -> Result<(Partition, Writer)> {
+        self.create_partition_with(options, Box::new(HeapPages::new(self.write_memory_bytes)))
+    }
+
+    pub(crate) fn create_partition_with(
+        &self,
+        options: PartitionOptions,
+        pages: Box<dyn PageSource>,
+    ) -> Result<(Partition, Writer)> {
+        Partition::create(&self.context, options, pages)
+    }
+
+    /// The store's counters.
+    pub fn stats(&self) -> Stats {
+        self.context.volume.counters.snapshot()
+    }
+
+    /// Waits until the files of all partitions released so far are deleted, and all blocks freed
+    /// so far are punched.
+    pub fn wait_for_cleanup(&self) {
+        self.context.volume.janitor.drain();
+    }
+
+    /// Releases every partition, deletes the store's folders, and ends its threads.
+    ///
+    /// Unlike a release, this waits for the disk, and for listeners that are running.
+    pub fn close(&self) {
+        self.context.close();
+        let threads = std::mem::take(&mut *self.threads.lock());
+        // A listener may close the store from one of these very threads.
+        let others =
+            threads.into_iter().filter(|other| other.thread().id() != thread::current().id());
+        for other in others {
+            if other.join().is_err() {
+                log::error!("one of the store's threads had panicked");
+            }
+        }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Store").field(&self.stats()).finish()
+    }
+}

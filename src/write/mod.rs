@@ -1,0 +1,33 @@
+//! From records to a file: scatter into write memory, encode, and write regions.
+
+mod chains;
+mod output;
+mod pages;
+mod scatter;
+
+#[cfg(feature = "jni")]
+pub(crate) use pages::Page;
+pub(crate) use pages::{HeapPages, PageSource};
+pub(crate) use scatter::Scatter;
+
+use crate::frame::Target;
+
+/// Describes one record of a batch, whose bytes lie back to back in one buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct BatchEntry {
+    pub(crate) target: u32,
+    pub(crate) length: u32,
+}
+
+impl BatchEntry {
+    /// An entry for the next `length` bytes of the batch.
+    pub fn new(target: Target, length: u32) -> Self {
+        let target = match target {
+            // No partition has that many subpartitions, and it must not pass for a broadcast.
+            Target::Subpartition(Target::BROADCAST) => Target::BROADCAST - 1,
+            other => other.number(),
+        };
+        Self { target, length }
+    }
+}

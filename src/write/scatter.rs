@@ -1,0 +1,249 @@
+//! Appends each record to its subpartition's lane, and encodes a frame as soon as it is full.
+//!
+//! A lane is a chain of sealed frames followed by one open frame. When write memory is full, all
+//! lanes go out as a region. A region ends between records, so a reader of several subpartitions
+//! gets the pieces of each record back to back.
+
+use super::chains::{Address, Blocks, Chain};
+use super::output::Output;
+use super::pages::PageSource;
+use crate::disk::{PartitionFile, Volume};
+use crate::error::{ErrorKind, Result, error};
+use crate::frame::{Codec, Encoder, HEADER_BYTES, Target};
+use crate::layout::{FileHeader, RegionKind};
+use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Where a lane's next bytes go. Apart from the lane, so that all tips fit the CPU's cache.
+#[derive(Clone, Copy, Default)]
+struct Tip {
+    at: Address,
+    /// Bytes left before the block or the frame is full.
+    room: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Lane {
+    /// Counts the tip's room as its own.
+    chain: Chain,
+    /// The chain as it was before the open frame. That frame starts with room for its header, so
+    /// sealing it never needs more memory.
+    sealed: Chain,
+}
+
+pub(crate) struct Scatter {
+    tips: Box<[Tip]>,
+    /// One for each subpartition, then one for broadcasts.
+    lanes: Box<[Lane]>,
+    /// The lanes that hold data: some unicast ones, or the broadcast one, never both.
+    used: Range<usize>,
+    blocks: Blocks,
+    encoder: Encoder,
+    output: Output,
+    volume: Arc<Volume>,
+    frame_bytes: u32,
+}
+
+impl Scatter {
+    pub(crate) fn new(
+        file: Arc<PartitionFile>,
+        header: FileHeader,
+        pages: Box<dyn PageSource>,
+        codec: Codec,
+        frame_bytes: usize,
+    ) -> Self {
+        let subpartitions = header.subpartitions as usize;
+        Self {
+            tips: vec![Tip::default(); subpartitions + 1].into(),
+            lanes: vec![Lane::default(); subpartitions + 1].into(),
+            used: 0..0,
+            blocks: Blocks::new(pages, subpartitions, file.volume.clone()),
+            encoder: Encoder::new(codec, frame_bytes),
+            volume: file.volume.clone(),
+            output: Output::new(file, header),
+            frame_bytes: frame_bytes as u32,
+        }
+    }
+
+    fn broadcast_lane(&self) -> usize {
+        self.lanes.len() - 1
+    }
+
+    /// The lane of a target's number, which the caller has checked.
+    #[inline]
+    fn lane_of(&self, target: u32) -> usize {
+        (target as usize).min(self.broadcast_lane())
+    }
+
+    fn target_of(&self, lane: usize) -> Target {
+        if lane == self.broadcast_lane() {
+            Target::Broadcast
+        } else {
+            Target::Subpartition(lane as u32)
+        }
+    }
+
+    /// Appends one record, given as a prefix that may be empty, and the rest.
+    #[inline(always)]
+    pub(crate) fn append(&mut self, target: u32, prefix: &[u8], record: &[u8]) -> Result<()> {
+        let length = prefix.len() + record.len();
+        let lane = self.lane_of(target);
+        let tip = &mut self.tips[lane];
+        if length >= tip.room as usize {
+            return self.append_from(target, length, &mut prefix.chain(record));
+        }
+        let room = self.blocks.bytes_mut(tip.at, length);
+        room[..prefix.len()].copy_from_slice(prefix);
+        room[prefix.len()..].copy_from_slice(record);
+        tip.at += length as u32;
+        tip.room -= length as u32;
+        Ok(())
+    }
+
+    /// Appends one record of any size, which `source` gives piece by piece.
+    #[inline(never)]
+    pub(crate) fn append_from(
+        &mut self,
+        target: u32,
+        length: usize,
+        source: &mut dyn Read,
+    ) -> Result<()> {
+        if length == 0 {
+            return Ok(());
+        }
+        let lane = self.lane_of(target);
+        if (lane == self.broadcast_lane()) != self.used.contains(&self.broadcast_lane()) {
+            self.flush()?;
+        }
+        // Frames are at least 1 KiB, so this covers a header for each that the record opens.
+        let needed = length + length / 32 + 2 * HEADER_BYTES;
+        if !self.blocks.make_room(needed) {
+            self.flush()?;
+            if !self.blocks.make_room(needed) {
+                self.blocks.clear();
+                return self.write_through(lane, length, source);
+            }
+        }
+        self.used = if self.used.is_empty() {
+            lane..lane + 1
+        } else {
+            self.used.start.min(lane)..self.used.end.max(lane + 1)
+        };
+        let mut left = length;
+        while left > 0 {
+            if self.tips[lane].room == 0 {
+                self.advance_tip(lane);
+            }
+            let tip = &mut self.tips[lane];
+            let piece = left.min(tip.room as usize);
+            fill(self.blocks.bytes_mut(tip.at, piece), source)?;
+            tip.at += piece as u32;
+            tip.room -= piece as u32;
+            left -= piece;
+        }
+        Ok(())
+    }
+
+    fn advance_tip(&mut self, index: usize) {
+        let open_bytes = |lane: &Lane| lane.chain.length - lane.sealed.length;
+        if open_bytes(&self.lanes[index]) == self.frame_bytes {
+            self.seal(index);
+        }
+        let lane = &mut self.lanes[index];
+        while open_bytes(lane) < HEADER_BYTES as u32 {
+            let missing = HEADER_BYTES as u32 - open_bytes(lane);
+            self.blocks.grow(&mut lane.chain, missing);
+        }
+        let frame_room = self.frame_bytes - open_bytes(lane);
+        let (at, room) = self.blocks.grow(&mut lane.chain, frame_room);
+        self.tips[index] = Tip { at, room };
+    }
+
+    /// Encodes the lane's open frame in place.
+    fn seal(&mut self, index: usize) {
+        let target = self.target_of(index);
+        let lane = &mut self.lanes[index];
+        let unused = std::mem::take(&mut self.tips[index]).room;
+        let open_bytes = (lane.chain.length - lane.sealed.length - unused) as usize;
+        if open_bytes == 0 {
+            return;
+        }
+        let raw_bytes = open_bytes - HEADER_BYTES;
+        let start = self.blocks.walk_from(&lane.chain, lane.sealed);
+        let mut payload = start;
+        self.blocks.skip(&mut payload, HEADER_BYTES);
+        self.blocks.read(payload, &mut self.encoder.input()[..raw_bytes]);
+
+        let frame = self.encoder.encode(target, raw_bytes);
+        let stayed_raw = frame.len() == open_bytes;
+        self.blocks.overwrite(start, if stayed_raw { &frame[..HEADER_BYTES] } else { frame });
+        self.blocks.truncate(&mut lane.chain, lane.sealed, frame.len() as u32);
+        lane.sealed = lane.chain;
+        self.volume.counters.raw_bytes_written.add(raw_bytes as u64);
+    }
+
+    /// Writes all lanes as one region, and gives the memory back.
+    fn flush(&mut self) -> Result<()> {
+        let used = std::mem::take(&mut self.used);
+        if used.is_empty() {
+            return Ok(());
+        }
+        used.clone().for_each(|lane| self.seal(lane));
+        let region = self.region_for(used.clone());
+        let chains = self.lanes[used.clone()].iter().map(|lane| lane.chain);
+        self.output.write_chains(region, chains, &mut self.blocks)?;
+        self.lanes[used].fill(Lane::default());
+        self.blocks.clear();
+        Ok(())
+    }
+
+    fn region_for(&self, lanes: Range<usize>) -> crate::layout::Region {
+        match self.target_of(lanes.start) {
+            Target::Broadcast => self.output.next_region(RegionKind::Broadcast, 0..0),
+            Target::Subpartition(first) => {
+                self.output.next_region(RegionKind::Unicast, first..lanes.end as u32)
+            }
+        }
+    }
+
+    /// Writes a record that is larger than write memory as a region of its own.
+    fn write_through(&mut self, lane: usize, length: usize, source: &mut dyn Read) -> Result<()> {
+        let target = self.target_of(lane);
+        let mut region = self.region_for(lane..lane + 1);
+        let mut left = length;
+        while left > 0 {
+            let piece = left.min(self.encoder.input().len());
+            fill(&mut self.encoder.input()[..piece], source)?;
+            self.output.write_frame(&mut region, self.encoder.encode(target, piece))?;
+            left -= piece;
+        }
+        self.volume.counters.raw_bytes_written.add(length as u64);
+        self.output.commit(&region, &[])
+    }
+
+    /// Writes an event, which fits one frame, behind everything written so far.
+    pub(crate) fn write_event(&mut self, event: &[u8]) -> Result<()> {
+        self.flush()?;
+        let mut region = self.output.next_region(RegionKind::Event, 0..0);
+        self.encoder.input()[..event.len()].copy_from_slice(event);
+        let frame = self.encoder.store_raw(Target::Broadcast, event.len());
+        self.output.write_frame(&mut region, frame)?;
+        self.volume.counters.raw_bytes_written.add(event.len() as u64);
+        self.output.commit(&region, &[])
+    }
+
+    /// Writes the end region, with room for `marks` freed marks, and returns its offset.
+    pub(crate) fn finish(&mut self, marks: u32) -> Result<u64> {
+        self.flush()?;
+        let mut region = self.output.next_region(RegionKind::End, 0..0);
+        region.data_bytes = marks;
+        self.output.commit(&region, &vec![0; marks as usize])?;
+        Ok(region.offset)
+    }
+}
+
+fn fill(buffer: &mut [u8], source: &mut dyn Read) -> Result<()> {
+    let failed = |cause| error!(ErrorKind::InvalidArgument, "cannot read the record: {cause}");
+    source.read_exact(buffer).map_err(failed)
+}
