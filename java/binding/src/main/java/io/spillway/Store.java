@@ -1,0 +1,138 @@
+package io.spillway;
+
+import java.io.ByteArrayOutputStream;
+import java.lang.ref.Reference;
+import java.nio.file.Path;
+
+/**
+ * Holds partitions, and owns the daemon threads that read ahead and delete files. Thread-safe.
+ *
+ * @see Partition
+ */
+public final class Store implements AutoCloseable {
+    private static final int MAX_IO_THREADS = 256;
+
+    private final Handle handle;
+
+    private Store(long handle) {
+        this.handle = new Handle(this, handle, Native::storeClose);
+    }
+
+    /**
+     * Opens a store, after deleting what dead stores have left in its directories.
+     *
+     * @param options the directories and budgets
+     * @return the store, for the caller to close
+     * @throws SpillwayException if no directory can be used
+     * @throws UnsatisfiedLinkError with the cause and the remedy, if the library cannot be loaded
+     */
+    public static Store open(StoreOptions options) throws SpillwayException {
+        if (options.ioThreads < 1 || options.ioThreads > MAX_IO_THREADS) {
+            throw new IllegalArgumentException(
+                    "the count of I/O threads must be 1 to "
+                            + MAX_IO_THREADS
+                            + ", not "
+                            + options.ioThreads);
+        }
+        NativeLibrary.ensureLoaded();
+        ByteArrayOutputStream directories = new ByteArrayOutputStream();
+        options.directories.forEach(directory -> appendPath(directory, directories));
+        long handle =
+                Native.storeOpen(
+                        directories.toByteArray(),
+                        options.codec.number,
+                        options.readMode.number,
+                        options.frameBytes,
+                        options.writeMemoryBytes,
+                        options.readMemoryBytes,
+                        options.maxDiskBytes);
+        Store store = new Store(handle);
+        try {
+            // These are Java's threads, so that the library never has to attach one of its own.
+            newDaemon("spillway-janitor", () -> Native.storeServe(handle, true)).start();
+            for (int index = 0; index < options.ioThreads; index++) {
+                newDaemon("spillway-io-" + index, () -> Native.storeServe(handle, false)).start();
+            }
+        } catch (RuntimeException | Error failure) {
+            store.close();
+            throw failure;
+        }
+        return store;
+    }
+
+    /** A file URI spells out the very bytes that name the file, whatever the locale. */
+    private static void appendPath(Path path, ByteArrayOutputStream bytes) {
+        String escaped = path.toUri().toASCIIString();
+        int index = "file://".length();
+        while (index < escaped.length()) {
+            boolean isEscape = escaped.charAt(index) == '%';
+            bytes.write(
+                    isEscape
+                            ? Integer.parseInt(escaped, index + 1, index + 3, 16)
+                            : escaped.charAt(index));
+            index += isEscape ? 3 : 1;
+        }
+        bytes.write(0);
+    }
+
+    static Thread newDaemon(String name, Runnable task) {
+        // It inherits nothing from its maker, so that it keeps no user's class loader alive.
+        Thread thread = new Thread(null, task, name, 0, false);
+        thread.setContextClassLoader(Store.class.getClassLoader());
+        thread.setDaemon(true);
+        return thread;
+    }
+
+    /**
+     * Makes a partition with its one writer. The file is made when there is something to write.
+     *
+     * @param options the subpartitions and the release policy
+     * @return the partition, for the caller to close
+     * @throws SpillwayException if the library fails
+     */
+    public Partition createPartition(PartitionOptions options) throws SpillwayException {
+        LentPages pages = options.writeMemory == null ? null : new LentPages(options.writeMemory);
+        long[] handles =
+                Native.partitionCreate(
+                        handle.value,
+                        options.subpartitions,
+                        options.releasePolicy.number,
+                        options.selfDelimiting,
+                        options.onConsumed,
+                        pages,
+                        pages == null ? 0 : pages.pageBytes,
+                        pages == null ? 0 : pages.expectedPages);
+        return new Partition(this, handles[0], handles[1], options, pages);
+    }
+
+    /**
+     * Reads the store's counters.
+     *
+     * @return their present values
+     */
+    public Stats stats() {
+        try {
+            return new Stats(Native.storeStats(handle.value));
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    /** Waits until the files of all partitions released so far are deleted. */
+    public void waitForCleanup() {
+        try {
+            Native.storeWaitForCleanup(handle.value);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    /**
+     * Releases every partition, deletes the store's folders, and ends its threads. Unlike a
+     * release, this waits for the disk. Closing again does nothing.
+     */
+    @Override
+    public void close() {
+        handle.close();
+    }
+}
