@@ -1,0 +1,99 @@
+package io.spillway.flink;
+
+import io.spillway.Codec;
+import io.spillway.ReleasePolicy;
+import io.spillway.Spillway;
+import io.spillway.SpillwayException;
+import io.spillway.Store;
+import io.spillway.StoreOptions;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.concurrent.Executor;
+import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.runtime.shuffle.ShuffleEnvironmentContext;
+import org.apache.flink.runtime.taskmanager.NettyShuffleEnvironmentConfiguration;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The native store of one TaskManager, and all else that its partitions and gates share. */
+final class Backend implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger("io.spillway");
+    private static final int MAX_FRAME_BYTES = 64 << 10;
+    private static final int MAX_IO_THREADS = 16;
+
+    final Store store;
+    final ReleasePolicy releasePolicy;
+    final int segmentBytes;
+    final String host;
+    final Executor ioExecutor;
+    final OutgoingBuffers outgoingBuffers;
+    final SpillwayMetrics metrics;
+    final FreedPartitions freedPartitions = new FreedPartitions();
+
+    Backend(
+            ShuffleEnvironmentContext context,
+            NettyShuffleEnvironmentConfiguration flink,
+            Settings settings)
+            throws SpillwayException {
+        Spillway.setLogHandler(Backend::log);
+        releasePolicy = settings.releasePolicy;
+        segmentBytes = flink.networkBufferSize();
+        host =
+                context.getHostAddress().getHostAddress()
+                        + " (TaskManager "
+                        + context.getTaskExecutorResourceId()
+                        + ")";
+        ioExecutor = context.getIoExecutor();
+
+        // Flink allocates its own read pool on first use, which never comes. Its allowance is ours.
+        long readBytes = flink.batchShuffleReadMemoryBytes();
+        outgoingBuffers = new OutgoingBuffers(segmentBytes, readBytes / 8);
+        int frameBytes = Math.min(segmentBytes, MAX_FRAME_BYTES);
+        Path[] directories =
+                Arrays.stream(context.getTmpDirPaths()).map(Path::of).toArray(Path[]::new);
+        int ioThreads = Math.max(2, Math.max(context.getNumberOfSlots(), directories.length));
+        Codec codec = settings.codec(flink);
+        store =
+                Store.open(
+                        new StoreOptions(directories)
+                                .codec(codec)
+                                .readMode(settings.readMode)
+                                .frameBytes(frameBytes)
+                                .readMemoryBytes(Math.max(frameBytes, readBytes - readBytes / 8))
+                                .maxDiskBytes(settings.maxDiskBytes)
+                                .ioThreads(Math.min(ioThreads, MAX_IO_THREADS)));
+        metrics = new SpillwayMetrics(store, context.getParentMetricGroup());
+        SpillwayEvent.environmentStarted();
+        LOG.info(
+                "Spillway {} started: CPU path {}, codec {}, read mode {}, release policy {}, directories {},"
+                        + " disk quota {}, read memory {}, write memory from the network pool (at least {} per output)",
+                Spillway.version(),
+                Spillway.cpuPath(),
+                Settings.nameOf(codec),
+                Settings.nameOf(settings.readMode),
+                Settings.nameOf(releasePolicy),
+                Arrays.toString(directories),
+                settings.maxDiskBytes == Long.MAX_VALUE
+                        ? "none"
+                        : new MemorySize(settings.maxDiskBytes),
+                new MemorySize(readBytes),
+                new MemorySize((long) flink.sortShuffleMinBuffers() * segmentBytes));
+    }
+
+    private static void log(System.Logger.Level level, String message, @Nullable Throwable cause) {
+        if (level == System.Logger.Level.ERROR) {
+            LOG.error(message, cause);
+        } else if (level == System.Logger.Level.WARNING) {
+            LOG.warn(message, cause);
+        } else {
+            LOG.info(message, cause);
+        }
+    }
+
+    @Override
+    public void close() {
+        SpillwayEvent.environmentClosed();
+        metrics.closeStore();
+    }
+}

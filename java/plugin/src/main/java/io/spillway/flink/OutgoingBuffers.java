@@ -1,0 +1,45 @@
+package io.spillway.flink;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.apache.flink.core.memory.MemorySegment;
+import org.apache.flink.core.memory.MemorySegmentFactory;
+import org.apache.flink.runtime.io.network.buffer.FreeingBufferRecycler;
+import org.apache.flink.runtime.io.network.buffer.NetworkBuffer;
+
+/**
+ * The buffers that views fill. One is taken only when a channel asks for data, so few are out at
+ * once. If stalled consumers hold all the direct ones, heap buffers stand in, and no reader waits.
+ */
+final class OutgoingBuffers {
+    private final int segmentBytes;
+    private final Deque<MemorySegment> spare = new ArrayDeque<>();
+    private long unallocatedBytes;
+
+    OutgoingBuffers(int segmentBytes, long maxDirectBytes) {
+        this.segmentBytes = segmentBytes;
+        this.unallocatedBytes = maxDirectBytes;
+    }
+
+    NetworkBuffer take() {
+        MemorySegment segment;
+        boolean allocates;
+        synchronized (this) {
+            segment = spare.pollLast();
+            allocates = segment == null && unallocatedBytes >= segmentBytes;
+            unallocatedBytes -= allocates ? segmentBytes : 0;
+        }
+        if (allocates) {
+            segment = MemorySegmentFactory.allocateUnpooledOffHeapMemory(segmentBytes);
+        }
+        return segment != null
+                ? new NetworkBuffer(segment, this::recycle)
+                : new NetworkBuffer(
+                        MemorySegmentFactory.allocateUnpooledSegment(segmentBytes),
+                        FreeingBufferRecycler.INSTANCE);
+    }
+
+    private synchronized void recycle(MemorySegment segment) {
+        spare.addLast(segment);
+    }
+}

@@ -1,0 +1,37 @@
+package io.spillway.flink;
+
+import io.spillway.ReleasePolicy;
+import org.apache.flink.runtime.io.network.NettyShuffleServiceFactory;
+import org.apache.flink.runtime.io.network.partition.ResultPartition;
+import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
+import org.apache.flink.runtime.shuffle.ShuffleEnvironment;
+import org.apache.flink.runtime.shuffle.ShuffleEnvironmentContext;
+import org.apache.flink.runtime.shuffle.ShuffleMaster;
+import org.apache.flink.runtime.shuffle.ShuffleMasterContext;
+import org.apache.flink.runtime.shuffle.ShuffleServiceFactory;
+
+/** The class to name in {@code shuffle-service-factory.class}. */
+public final class SpillwayShuffleServiceFactory
+        implements ShuffleServiceFactory<
+                NettyShuffleDescriptor, ResultPartition, IndexedInputGate> {
+
+    /** Fails if this jar was built for another version of Flink. */
+    public SpillwayShuffleServiceFactory() {
+        FlinkVersionCheck.run();
+    }
+
+    /** This runs on the JobManager, which never loads the native library. */
+    @Override
+    public ShuffleMaster<NettyShuffleDescriptor> createShuffleMaster(ShuffleMasterContext context) {
+        return new Settings(context.getConfiguration()).releasePolicy == ReleasePolicy.SCHEDULER
+                ? new NettyShuffleServiceFactory().createShuffleMaster(context)
+                : SpillwayShuffleMaster.create(context);
+    }
+
+    @Override
+    public ShuffleEnvironment<ResultPartition, IndexedInputGate> createShuffleEnvironment(
+            ShuffleEnvironmentContext context) {
+        return SpillwayShuffleEnvironment.create(context);
+    }
+}
