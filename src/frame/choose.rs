@@ -3,17 +3,19 @@
 //! The choice rests on sizes and fixed costs, never on a clock, so that equal input gives equal
 //! files on every machine.
 
-use super::{Codec, Method};
+use super::{Codec, Method, rows};
 
 /// A method with its LZ4 acceleration or zstd level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Recipe {
     pub(super) method: Method,
     pub(super) effort: i32,
+    /// For the rows filter.
+    pub(super) head_bytes: u16,
 }
 
 const fn recipe(method: Method, effort: i32) -> Recipe {
-    Recipe { method, effort }
+    Recipe { method, effort, head_bytes: 0 }
 }
 
 const RAW: Recipe = recipe(Method::Raw, 0);
@@ -23,12 +25,13 @@ const PLAIN_LZ4: Recipe = recipe(Method::Lz4, 1);
 /// `auto` takes the first of these, the cheapest, that beats plain LZ4 by a clear margin.
 const AUTO_LADDER: [Recipe; 5] = [
     PACK,
+    recipe(Method::RowsLz4, 1),
     recipe(Method::PackLz4, 16),
-    recipe(Method::PackLz4, 8),
     recipe(Method::PackLz4, 4),
     recipe(Method::PackLz4, 1),
 ];
-const SMALL_CANDIDATES: [Recipe; 2] = [recipe(Method::PackZstd, 1), recipe(Method::Zstd, 3)];
+const SMALL_CANDIDATES: [Recipe; 3] =
+    [recipe(Method::RowsZstd, 1), recipe(Method::PackZstd, 1), recipe(Method::Zstd, 3)];
 
 /// Trials start this many frames apart, and move apart while they agree.
 const MIN_INTERVAL: u32 = 16;
@@ -50,12 +53,9 @@ impl Chooser {
         Self { codec, recipe: RAW, sample: (0, 0), frames_since_trial: 0, interval: 0 }
     }
 
-    /// The recipe for a frame of `raw_bytes`. `size_with` encodes that frame for a trial.
-    pub(super) fn choose(
-        &mut self,
-        raw_bytes: usize,
-        mut size_with: impl FnMut(Recipe) -> usize,
-    ) -> Recipe {
+    /// The recipe for a frame. `size_with` encodes that frame for a trial.
+    pub(super) fn choose(&mut self, raw: &[u8], size_with: impl FnMut(Recipe) -> usize) -> Recipe {
+        let raw_bytes = raw.len();
         if self.codec == Codec::None {
             return RAW;
         }
@@ -63,7 +63,7 @@ impl Chooser {
         let better_sample = raw_bytes > 2 * self.sample.0;
         let due = self.frames_since_trial > self.interval;
         if better_sample || (due && raw_bytes >= MIN_SAMPLE_BYTES.min(self.sample.0)) {
-            let (recipe, size) = self.trial(raw_bytes, &mut size_with);
+            let (recipe, size) = self.trial(raw, size_with);
             let interval = if recipe.method == self.recipe.method { 2 * self.interval } else { 0 };
             // Raw frames show no drift, and trials on what does not compress are quick.
             let longest = if recipe == RAW { MAX_INTERVAL / 8 } else { MAX_INTERVAL };
@@ -83,36 +83,34 @@ impl Chooser {
         }
     }
 
-    fn trial(
-        &self,
-        raw_bytes: usize,
-        size_with: &mut impl FnMut(Recipe) -> usize,
-    ) -> (Recipe, usize) {
-        let mut attempt = |recipe| (recipe, size_with(recipe));
-        let smaller = |best: (Recipe, usize), next: (Recipe, usize)| {
-            if next.1 < best.1 { next } else { best }
+    fn trial(&self, raw: &[u8], mut size_with: impl FnMut(Recipe) -> usize) -> (Recipe, usize) {
+        let mut attempt = |mut recipe: Recipe| {
+            if matches!(recipe.method, Method::RowsLz4 | Method::RowsZstd) {
+                let Some(head_bytes) = rows::choose_head_bytes(raw) else {
+                    return (RAW, raw.len());
+                };
+                recipe.head_bytes = head_bytes;
+            }
+            (recipe, size_with(recipe))
         };
+        let smaller = |best, next| std::cmp::min_by_key(best, next, |&(_, size)| size);
         let (best, worthwhile_percent) = match self.codec {
-            Codec::None => return (RAW, raw_bytes),
+            Codec::None => return (RAW, raw.len()),
             Codec::Fast => (attempt(PACK), 90),
             Codec::Small => {
-                let [first, second] = SMALL_CANDIDATES.map(attempt);
-                (smaller(first, second), 100)
+                (SMALL_CANDIDATES.map(attempt).into_iter().fold((RAW, raw.len()), smaller), 100)
             }
             Codec::Auto => {
                 let mut best = attempt(PLAIN_LZ4);
                 let goal = best.1 * 9 / 10;
                 for recipe in AUTO_LADDER {
-                    let (recipe, size) = attempt(recipe);
-                    best = smaller(best, (recipe, size));
-                    let too_few_zeros = recipe == PACK && size >= raw_bytes;
-                    if size <= goal || too_few_zeros {
-                        break;
+                    if best.1 > goal {
+                        best = smaller(best, attempt(recipe));
                     }
                 }
                 (best, 99)
             }
         };
-        if 100 * best.1 < worthwhile_percent * raw_bytes { best } else { (RAW, raw_bytes) }
+        if 100 * best.1 < worthwhile_percent * raw.len() { best } else { (RAW, raw.len()) }
     }
 }

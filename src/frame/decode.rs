@@ -1,4 +1,4 @@
-use super::{Flaw, HEADER_BYTES, Header, Method, Place, lz4, pack, verify};
+use super::{Flaw, HEADER_BYTES, Header, Method, Place, lz4, pack, rows, verify};
 use crate::error::{Result, ensure};
 use crate::limits::MAX_FRAME_BYTES;
 use std::cell::RefCell;
@@ -75,7 +75,8 @@ impl Decoder {
 
 #[derive(Default)]
 struct Scratch {
-    packed: Vec<u8>,
+    filtered: Vec<u8>,
+    rows: rows::Filter,
     zstd: Option<DCtx<'static>>,
 }
 
@@ -99,26 +100,31 @@ pub(crate) fn decode_payload(
 impl Scratch {
     fn decode(&mut self, method: Method, payload: &[u8], output: &mut [u8]) -> bool {
         let mut decompress = |output: &mut [u8]| match method {
-            Method::Zstd | Method::PackZstd => {
-                let context = self.zstd.get_or_insert_with(DCtx::create);
-                context.decompress(output, payload).ok()
+            Method::Lz4 | Method::PackLz4 => lz4::decompress(payload, output),
+            _ => self.zstd.get_or_insert_with(DCtx::create).decompress(output, payload).ok(),
+        };
+        let filtered = match method {
+            Method::Raw => return copy_exactly(payload, output),
+            Method::Lz4 | Method::Zstd => return decompress(output) == Some(output.len()),
+            Method::Pack | Method::RowsLz4 => payload,
+            Method::PackLz4 | Method::PackZstd | Method::RowsZstd => {
+                self.filtered.resize(rows::bound(MAX_FRAME_BYTES), 0);
+                let Some(bytes) = decompress(&mut self.filtered) else { return false };
+                &self.filtered[..bytes]
             }
-            _ => lz4::decompress(payload, output),
         };
         match method {
-            Method::Raw if payload.len() != output.len() => false,
-            Method::Raw => {
-                output.copy_from_slice(payload);
-                true
-            }
-            Method::Pack => pack::Routine::best().unpack(payload, output),
-            Method::Lz4 | Method::Zstd => decompress(output) == Some(output.len()),
-            Method::PackLz4 | Method::PackZstd => {
-                self.packed.resize(pack::bound(MAX_FRAME_BYTES), 0);
-                decompress(&mut self.packed).is_some_and(|bytes| {
-                    pack::Routine::best().unpack(&self.packed[..bytes], output)
-                })
-            }
+            Method::RowsLz4 => self.rows.join(filtered, output, lz4_exactly).is_some(),
+            Method::RowsZstd => self.rows.join(filtered, output, copy_exactly).is_some(),
+            _ => pack::Routine::best().unpack(filtered, output),
         }
     }
+}
+
+fn copy_exactly(input: &[u8], output: &mut [u8]) -> bool {
+    (input.len() == output.len()).then(|| output.copy_from_slice(input)).is_some()
+}
+
+fn lz4_exactly(input: &[u8], output: &mut [u8]) -> bool {
+    lz4::decompress(input, output) == Some(output.len())
 }

@@ -1,5 +1,5 @@
 use super::choose::{Chooser, Recipe};
-use super::{HEADER_BYTES, Header, Method, Target, lz4, pack};
+use super::{HEADER_BYTES, Header, Method, Target, lz4, pack, rows};
 use zstd::zstd_safe::CCtx;
 
 /// How a store trades CPU time against bytes. Any reader decodes all of them.
@@ -11,7 +11,7 @@ pub enum Codec {
     Auto,
     /// Removes zero bytes where there are many, and does no more.
     Fast,
-    /// zstd, after removing zero bytes where that helps.
+    /// zstd, after a filter where that helps.
     Small,
     /// Stores the bytes as they are, still with checksums.
     None,
@@ -25,23 +25,25 @@ pub(crate) struct Encoder {
     buffers: Buffers,
 }
 
-/// Each leaves room for a header in front.
+/// The two byte buffers leave room for a header in front.
 struct Buffers {
-    packed: Box<[u8]>,
+    filtered: Box<[u8]>,
     compressed: Box<[u8]>,
+    rows: rows::Filter,
     zstd: Option<CCtx<'static>>,
 }
 
 impl Encoder {
     pub(crate) fn new(codec: Codec, frame_bytes: usize) -> Self {
-        let packed_bytes = pack::bound(frame_bytes);
+        let filtered_bytes = rows::bound(frame_bytes);
         let buffer = |payload_bytes| vec![0; HEADER_BYTES + payload_bytes].into_boxed_slice();
         Self {
             chooser: Chooser::new(codec),
             raw: buffer(frame_bytes - HEADER_BYTES),
             buffers: Buffers {
-                packed: buffer(packed_bytes),
-                compressed: buffer(lz4::bound(packed_bytes)),
+                filtered: buffer(lz4::bound(filtered_bytes)),
+                compressed: buffer(lz4::bound(filtered_bytes)),
+                rows: rows::Filter::default(),
                 zstd: None,
             },
         }
@@ -56,14 +58,14 @@ impl Encoder {
     pub(crate) fn encode(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
         let raw = &self.raw[HEADER_BYTES..][..raw_bytes];
         let buffers = &mut self.buffers;
-        let recipe = self.chooser.choose(raw_bytes, |recipe| buffers.apply(recipe, raw));
+        let recipe = self.chooser.choose(raw, |recipe| buffers.apply(recipe, raw));
         let stored_bytes = buffers.apply(recipe, raw);
         self.chooser.observe(raw_bytes, stored_bytes);
         if stored_bytes >= raw_bytes {
             return self.store_raw(target, raw_bytes);
         }
         let frame = match recipe.method {
-            Method::Pack => &mut self.buffers.packed,
+            Method::Pack | Method::RowsLz4 => &mut self.buffers.filtered,
             _ => &mut self.buffers.compressed,
         };
         seal(frame, recipe.method, target, stored_bytes, raw_bytes)
@@ -85,23 +87,39 @@ fn seal(buffer: &mut [u8], method: Method, target: Target, stored: usize, raw: u
 impl Buffers {
     /// Returns the encoded size. A compressor's failure counts as no gain, so the frame goes raw.
     fn apply(&mut self, recipe: Recipe, raw: &[u8]) -> usize {
-        let input = if recipe.method.packs() {
-            let packed = &mut self.packed[HEADER_BYTES..];
-            let packed_bytes = pack::Routine::best().pack(raw, packed);
-            &packed[..packed_bytes]
-        } else {
-            raw
-        };
-        let output = &mut self.compressed[HEADER_BYTES..];
-        let size = match recipe.method {
-            Method::Raw | Method::Pack => Some(input.len()),
-            Method::Lz4 | Method::PackLz4 => lz4::compress(input, output, recipe.effort),
-            Method::Zstd | Method::PackZstd => {
-                self.zstd = self.zstd.take().or_else(CCtx::try_create);
-                let context = self.zstd.as_mut();
-                context.and_then(|zstd| zstd.compress(output, input, recipe.effort).ok())
+        self.try_apply(recipe, raw).unwrap_or(raw.len())
+    }
+
+    fn try_apply(&mut self, recipe: Recipe, raw: &[u8]) -> Option<usize> {
+        let Recipe { method, effort, head_bytes } = recipe;
+        let filtered = &mut self.filtered[HEADER_BYTES..];
+        let input = match method {
+            Method::Raw | Method::Lz4 | Method::Zstd => raw,
+            Method::Pack | Method::PackLz4 | Method::PackZstd => {
+                let packed_bytes = pack::Routine::best().pack(raw, filtered);
+                &filtered[..packed_bytes]
+            }
+            Method::RowsLz4 | Method::RowsZstd => {
+                let (front, tails) = self.rows.split(raw, head_bytes.into(), filtered);
+                let room = &mut filtered[front..];
+                let tail_bytes = if method == Method::RowsLz4 && !tails.is_empty() {
+                    lz4::compress(tails, room, effort)?
+                } else {
+                    room[..tails.len()].copy_from_slice(tails);
+                    tails.len()
+                };
+                // The preamble cannot describe more.
+                filtered.get(..front + tail_bytes).filter(|_| front <= u16::MAX.into())?
             }
         };
-        size.unwrap_or(raw.len())
+        let output = &mut self.compressed[HEADER_BYTES..];
+        match method {
+            Method::Raw | Method::Pack | Method::RowsLz4 => Some(input.len()),
+            Method::Lz4 | Method::PackLz4 => lz4::compress(input, output, effort),
+            Method::Zstd | Method::PackZstd | Method::RowsZstd => {
+                self.zstd = self.zstd.take().or_else(CCtx::try_create);
+                self.zstd.as_mut()?.compress(output, input, effort).ok()
+            }
+        }
     }
 }

@@ -9,16 +9,16 @@ pub(crate) enum Method {
     PackLz4 = 3,
     Zstd = 4,
     PackZstd = 5,
+    /// The rows filter, with LZ4 on the tails alone.
+    RowsLz4 = 6,
+    /// The rows filter, with zstd on all of its output.
+    RowsZstd = 7,
 }
 
 impl Method {
     pub(crate) fn from_byte(byte: u8) -> Option<Self> {
         use Method::*;
-        let methods = [Raw, Pack, Lz4, PackLz4, Zstd, PackZstd];
+        let methods = [Raw, Pack, Lz4, PackLz4, Zstd, PackZstd, RowsLz4, RowsZstd];
         methods.get(usize::from(byte)).copied()
-    }
-
-    pub(crate) fn packs(self) -> bool {
-        matches!(self, Self::Pack | Self::PackLz4 | Self::PackZstd)
     }
 }

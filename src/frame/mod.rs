@@ -7,6 +7,7 @@ mod encode;
 mod lz4;
 mod method;
 pub(crate) mod pack;
+mod rows;
 
 pub(crate) use check::{CHECK_BYTES, Flaw, Place, stamp, verify};
 pub use decode::{Decoded, Decoder};

@@ -130,6 +130,10 @@ impl Scatter {
         } else {
             self.used.start.min(lane)..self.used.end.max(lane + 1)
         };
+        if length <= self.frame_bytes as usize / 8 && length > self.frame_room(lane) {
+            // Frames that start with a record suit the rows filter, and the reader's deserializer.
+            self.seal(lane);
+        }
         let mut left = length;
         while left > 0 {
             if self.tips[lane].room == 0 {
@@ -143,6 +147,11 @@ impl Scatter {
             left -= piece;
         }
         Ok(())
+    }
+
+    fn frame_room(&self, index: usize) -> usize {
+        let Lane { chain, sealed } = self.lanes[index];
+        (self.frame_bytes - (chain.length - sealed.length) + self.tips[index].room) as usize
     }
 
     fn advance_tip(&mut self, index: usize) {

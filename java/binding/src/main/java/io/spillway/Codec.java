@@ -6,7 +6,7 @@ public enum Codec {
     AUTO(0),
     /** Removes zero bytes where there are many, and does no more. */
     FAST(1),
-    /** zstd, after removing zero bytes where that helps. */
+    /** zstd, after a filter where that helps. */
     SMALL(2),
     /** Stores the bytes as they are, still with checksums. */
     NONE(3);
