@@ -1,0 +1,212 @@
+package io.spillway.it.spi;
+
+import static io.spillway.it.spi.Nodes.SPILLWAY;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.spillway.it.spi.Nodes.Pair;
+import io.spillway.testkit.spi.GateReader;
+import io.spillway.testkit.spi.GateSpec;
+import io.spillway.testkit.spi.NodeOptions;
+import io.spillway.testkit.spi.Output;
+import io.spillway.testkit.spi.OutputSpec;
+import io.spillway.testkit.spi.ShuffleNode;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.apache.flink.runtime.io.PullingAsyncDataInput.EndOfDataStatus;
+import org.apache.flink.runtime.io.network.api.EndOfData;
+import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
+import org.apache.flink.runtime.io.network.partition.PipelinedResultPartition;
+import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
+import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
+import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
+import org.apache.flink.runtime.io.network.partition.consumer.RemoteInputChannel;
+import org.apache.flink.runtime.io.network.partition.consumer.UnionInputGate;
+import org.apache.flink.util.IOUtils;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Spillway's gates and outputs in the shapes that real tasks give them. */
+class GateTest {
+    @RegisterExtension final Nodes nodes = new Nodes();
+
+    @ParameterizedTest
+    @ValueSource(strings = {"LZ4", "ZSTD", "NONE"})
+    void oneGateReadsFlinksOwnPartitionsBesideSpillways(String flinkCodec) throws Exception {
+        String codec = "taskmanager.network.compression.codec";
+        ShuffleNode flink = nodes.start(Nodes.FLINK.with(codec, flinkCodec));
+        ShuffleNode remote = nodes.start(SPILLWAY.with(codec, flinkCodec));
+        ShuffleNode consumer = nodes.start(SPILLWAY.with(codec, flinkCodec));
+        List<Sample> samples =
+                List.of(
+                        Sample.write(flink, 3, 300),
+                        Sample.write(remote, 3, 300),
+                        Sample.write(consumer, 3, 300));
+        List<Output> outputs = new ArrayList<>(samples.stream().map(Sample::output).toList());
+        // Flink leaves random records as they are, so give it some that it does compress.
+        Output zeros = flink.createOutput(3);
+        zeros.emit(new byte[200_000], 2);
+        zeros.finish();
+        outputs.add(zeros);
+
+        Received received = Received.all(consumer.openGate(new GateSpec(outputs, 1, 2)));
+
+        for (int channel = 0; channel < samples.size(); channel++) {
+            samples.get(channel).assertWhole(received.records(0, channel), 1, 2);
+        }
+        assertThat(received.records(0, 3)).hasSize(1);
+        assertThat(received.records(0, 3).get(0).array()).isEqualTo(new byte[200_000]);
+        assertThat(consumer.gauge("rawBytesDecoded")).isBetween(1200L << 10, 1210L << 10);
+        new Pair(remote, consumer).assertIdle();
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"LOCAL_PREAD", "REMOTE_PREAD"})
+    void pipelinedAndBlockingExchangesOfOneTaskKeepTheirOrderAndIndex(Route route)
+            throws Exception {
+        Pair pair = nodes.start(route, SPILLWAY);
+        List<OutputSpec> specs =
+                List.of(
+                        OutputSpec.blocking(2),
+                        OutputSpec.pipelined(1),
+                        OutputSpec.blocking(3),
+                        OutputSpec.pipelined(1),
+                        OutputSpec.pipelined(1),
+                        OutputSpec.blocking(1));
+        List<Output> outputs = pair.producer().declareOutputs(specs);
+        List<Sample> samples = new ArrayList<>();
+        for (int index = 0; index < specs.size(); index++) {
+            Output output = outputs.get(index);
+            assertThat(output.id()).isEqualTo(output.descriptor().getResultPartitionID());
+            assertThat(output.partition().getPartitionIndex()).isEqualTo(index);
+            assertThat(output.partition() instanceof PipelinedResultPartition)
+                    .isEqualTo(specs.get(index).type().mustBePipelinedConsumed());
+            output.partition().setup();
+            // Few enough records for a pipelined output to hold before its consumer starts.
+            samples.add(new Sample(output, 100));
+            samples.get(index).emitAll();
+            output.finish();
+        }
+        assertThat(pair.producer().gauge("livePartitions")).isEqualTo(3);
+
+        List<IndexedInputGate> gates = pair.consumer().openGates(firstSubpartitionOfEach(outputs));
+
+        for (int index = 0; index < specs.size(); index++) {
+            assertThat(gates.get(index).getGateIndex()).isEqualTo(index);
+            samples.get(index).assertWhole(Received.all(gates.get(index)).records(index, 0), 0, 0);
+        }
+        outputs.forEach(Output::release);
+        pair.assertNothingLeft();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aUnionOfGatesDeliversAllOfEach(Route route) throws Exception {
+        Pair pair = nodes.start(route, SPILLWAY);
+        // At 300 subpartitions frames are small, so that a gate holds many undecoded ones.
+        List<Sample> samples =
+                List.of(
+                        Sample.write(pair.producer(), 1, 1000),
+                        Sample.write(pair.producer(), 1, 0),
+                        Sample.write(pair.producer(), 300, 20),
+                        Sample.write(pair.producer(), 1, 1));
+        List<Output> outputs = samples.stream().map(Sample::output).toList();
+        List<IndexedInputGate> gates = pair.consumer().openGates(firstSubpartitionOfEach(outputs));
+        UnionInputGate union = new UnionInputGate(gates.toArray(IndexedInputGate[]::new));
+
+        Received received = Received.all(union);
+
+        for (int gate = 0; gate < samples.size(); gate++) {
+            samples.get(gate).assertWhole(received.records(gate, 0), 0, 0);
+        }
+        assertThat(union.hasReceivedEndOfData()).isEqualTo(EndOfDataStatus.DRAINED);
+        IOUtils.closeAll(gates);
+        pair.assertIdle();
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"REMOTE_PREAD", "REMOTE_MMAP"})
+    void remoteChannelsWithNoExclusiveCreditShareOneFloatingBuffer(Route route) throws Exception {
+        ShuffleNode producer = nodes.start(route, SPILLWAY).producer();
+        ShuffleNode consumer =
+                nodes.start(
+                        SPILLWAY.with(Nodes.REQUIRED_GATE_BUFFERS, 1)
+                                .with(NodeOptions.NETWORK_MEMORY, "32k"));
+        List<Sample> samples = new ArrayList<>();
+        for (int kibEach : new int[] {500, 0, 1, 31, 32, 200}) {
+            samples.add(Sample.write(producer, 4, kibEach));
+        }
+        List<Output> outputs = samples.stream().map(Sample::output).toList();
+        InputGate gate = consumer.openGate(new GateSpec(outputs, 1, 3));
+        assertThat(((RemoteInputChannel) gate.getChannel(0)).getInitialCredit()).isZero();
+
+        Received received = Received.all(gate);
+
+        for (int channel = 0; channel < samples.size(); channel++) {
+            samples.get(channel).assertWhole(received.records(0, channel), 1, 3);
+        }
+        new Pair(producer, consumer).assertIdle();
+    }
+
+    /** The DataSet API and {@code UnionInputGate} trust {@code moreAvailable} and block. */
+    @ParameterizedTest
+    @EnumSource
+    void aBlockingReaderSeesTheEndOnlyAfterAllTheData(Route route) throws Exception {
+        Pair pair = nodes.start(route, SPILLWAY);
+        Sample sample = Sample.write(pair.producer(), 100, 20);
+        InputGate gate = pair.consumer().openGate(sample.output(), 10, 59);
+        long bytes = 0;
+
+        BufferOrEvent next = gate.getNext().orElseThrow();
+        while (next.isBuffer()) {
+            assertThat(gate.hasReceivedEndOfData()).isEqualTo(EndOfDataStatus.NOT_END_OF_DATA);
+            assertThat(next.getBuffer().getSize()).isBetween(1, 32 << 10);
+            bytes += next.getBuffer().getSize();
+            next.getBuffer().recycleBuffer();
+            next = gate.getNext().orElseThrow();
+        }
+
+        assertThat(bytes).isEqualTo(50 * 20 << 10);
+        assertThat(next.getEvent()).isInstanceOf(EndOfData.class);
+        assertThat(gate.isFinished()).isFalse();
+        assertThat(GateReader.next(gate).getEvent()).isEqualTo(EndOfPartitionEvent.INSTANCE);
+        assertThat(gate.isFinished()).isTrue();
+        assertThat(gate.getNext()).isEmpty();
+        gate.close();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void manyConsumersOfOneFileEachGetTheirOwnRecords(Route route) throws Exception {
+        Pair pair = nodes.start(route, SPILLWAY);
+        Sample sample = Sample.write(pair.producer(), 64, 100);
+        List<Callable<Void>> consumers = new ArrayList<>();
+        for (int index = 0; index < 64; index++) {
+            int subpartition = index;
+            consumers.add(
+                    () -> {
+                        sample.assertReadBy(pair.consumer(), subpartition);
+                        return null;
+                    });
+        }
+
+        ExecutorService threads = Executors.newFixedThreadPool(16);
+        try {
+            for (Future<Void> consumer : threads.invokeAll(consumers)) {
+                consumer.get();
+            }
+        } finally {
+            threads.shutdown();
+        }
+        pair.assertIdle();
+    }
+
+    private static List<GateSpec> firstSubpartitionOfEach(List<Output> outputs) {
+        return outputs.stream().map(output -> new GateSpec(List.of(output), 0, 0)).toList();
+    }
+}

@@ -1,0 +1,78 @@
+package io.spillway.it.spi;
+
+import io.spillway.testkit.spi.GateReader;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.runtime.checkpoint.channel.InputChannelInfo;
+import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
+
+/** A consumer that keeps what each channel gives: records as {@link ByteBuffer}s, and events. */
+final class Received implements AutoCloseable {
+    private final Map<InputChannelInfo, List<Object>> items = new HashMap<>();
+    private final InputGate gate;
+    private final GateReader reader;
+
+    Received(InputGate gate) {
+        this.gate = gate;
+        this.reader =
+                new GateReader(
+                        gate,
+                        channel ->
+                                (segment, offset, length) -> {
+                                    byte[] record = new byte[length];
+                                    segment.get(offset, record);
+                                    itemsOf(channel).add(ByteBuffer.wrap(record));
+                                },
+                        (channel, event) -> itemsOf(channel).add(event));
+    }
+
+    /** Reads a gate to its end, and closes it, also after a failure. */
+    static Received all(InputGate gate) throws IOException, InterruptedException {
+        try (Received received = new Received(gate)) {
+            return received.readRest();
+        }
+    }
+
+    Received readOne() throws IOException, InterruptedException {
+        reader.readOne();
+        return this;
+    }
+
+    Received readRest() throws IOException, InterruptedException {
+        reader.readAll();
+        return this;
+    }
+
+    /** The records and events of a task's first channel. */
+    List<Object> items() {
+        return itemsOf(new InputChannelInfo(0, 0));
+    }
+
+    List<ByteBuffer> records() {
+        return records(0, 0);
+    }
+
+    List<ByteBuffer> records(int gateIndex, int channelIndex) {
+        return itemsOf(new InputChannelInfo(gateIndex, channelIndex)).stream()
+                .filter(ByteBuffer.class::isInstance)
+                .map(ByteBuffer.class::cast)
+                .toList();
+    }
+
+    @Override
+    public void close() throws IOException {
+        try {
+            gate.close();
+        } catch (Exception e) {
+            throw new IOException("The gate did not close", e);
+        }
+    }
+
+    private List<Object> itemsOf(InputChannelInfo channel) {
+        return items.computeIfAbsent(channel, absent -> new ArrayList<>());
+    }
+}
