@@ -13,6 +13,7 @@ import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.shuffle.JobShuffleContext;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
+import org.apache.flink.runtime.shuffle.NettyShuffleMaster;
 import org.apache.flink.runtime.shuffle.PartitionDescriptor;
 import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
 import org.apache.flink.runtime.shuffle.ProducerDescriptor;
@@ -20,7 +21,7 @@ import org.apache.flink.runtime.shuffle.ShuffleMaster;
 import org.apache.flink.runtime.shuffle.ShuffleMasterContext;
 
 /** Flink's own master, plus what the policies that release by consumption need from it. */
-final class SpillwayShuffleMaster extends FlinkShuffleMaster {
+final class SpillwayShuffleMaster extends NettyShuffleMaster {
     private final Map<JobID, FreedPartitionSweep> sweeps = new ConcurrentHashMap<>();
 
     private SpillwayShuffleMaster(ShuffleMasterContext context) {
