@@ -150,6 +150,10 @@ class DamageTest {
 
     @Test
     void aFileThatIsCutShortDuringAReadRerunsTheProducer() throws Exception {
+        sample.output().release();
+        pair.assertNoPartitions();
+        sample = Sample.write(pair.producer(), SUBPARTITIONS, 5 * KIB_EACH);
+        file = pair.producer().files().list().get(0);
         Received consumer = openAll().readOne();
 
         // Beyond what has been read ahead: a cut under a running copy would kill a mapping.
@@ -186,7 +190,7 @@ class DamageTest {
             Files.delete(file);
             assertProducerReruns(readRest(openAll()));
 
-            healthy.assertWhole(other.readRest().records(), 0, 0);
+            healthy.assertWhole(other.readRest(), 0, 0);
         }
         pair.assertIdle();
     }
@@ -200,9 +204,9 @@ class DamageTest {
         Throwable failure = catchThrowable(consumer::readRest);
         consumer.close();
         if (failure == null) {
-            sample.assertWhole(consumer.records(), 0, SUBPARTITIONS - 1);
+            sample.assertWhole(consumer, 0, SUBPARTITIONS - 1);
         } else {
-            sample.assertNoneWrong(consumer.records(), 0, SUBPARTITIONS - 1);
+            sample.assertNoneWrong(consumer, 0, SUBPARTITIONS - 1);
         }
         return failure;
     }

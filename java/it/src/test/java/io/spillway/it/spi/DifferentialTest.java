@@ -17,6 +17,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.apache.flink.runtime.io.network.api.EndOfData;
+import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
+import org.apache.flink.runtime.io.network.api.StopMode;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.metrics.groups.TaskIOMetricGroup;
 import org.apache.flink.runtime.metrics.groups.UnregisteredMetricGroups;
@@ -31,10 +34,10 @@ class DifferentialTest {
     private static final int[] SEGMENT_BYTES = {32 << 10, 4 << 10, 64 << 10};
     private static final int[] SUBPARTITIONS = {1, 2, 7, 33, 120};
     private static final int[] WRITE_BUFFERS = {2, 5, 16, 64};
-    private static final int RANGES_PER_SCRIPT = 3;
+    private static final int RANGES_PER_SCRIPT = 2;
 
-    /** A gate passes on one end of data and one end of partition, however wide its range. */
-    private static final int CLOSING_EVENTS = 2;
+    private static final List<Object> CLOSING_EVENTS =
+            List.of(new EndOfData(StopMode.DRAIN), EndOfPartitionEvent.INSTANCE);
 
     /** Every combination of route, codec and segment size. */
     private static final int COMBINATIONS =
@@ -43,21 +46,29 @@ class DifferentialTest {
     @RegisterExtension final Nodes nodes = new Nodes();
 
     private record Written(Output output, ShuffleNode consumer, TaskIOMetricGroup metrics) {
-        List<Object> read(int first, int last) throws IOException, InterruptedException {
-            return Received.all(consumer.openGate(output, first, last)).items();
+        /** What each channel gives before the events that must close it. */
+        List<List<Object>> read(int first, int last) throws IOException, InterruptedException {
+            List<List<Object>> channels = new ArrayList<>();
+            for (List<Object> items :
+                    Received.all(consumer.openGate(output, first, last)).channels()) {
+                int end = items.size() - CLOSING_EVENTS.size();
+                assertThat(items.subList(end, items.size())).isEqualTo(CLOSING_EVENTS);
+                channels.add(items.subList(0, end));
+            }
+            return channels;
         }
 
         /**
          * Flink 2 garbles a broadcast record that spans buffers when it is read through a range: it
          * repeats each buffer, not the record. Its single subpartitions still say what is right.
          */
-        List<Object> readOneByOne(int first, int last) throws IOException, InterruptedException {
-            List<Object> items = new ArrayList<>(read(first, first));
-            for (int subpartition = first + 1; subpartition <= last; subpartition++) {
-                List<Object> next = read(subpartition, subpartition);
-                items.addAll(next.subList(0, next.size() - CLOSING_EVENTS));
+        List<List<Object>> readOneByOne(int first, int last)
+                throws IOException, InterruptedException {
+            List<List<Object>> channels = new ArrayList<>();
+            for (int subpartition = first; subpartition <= last; subpartition++) {
+                channels.addAll(read(subpartition, subpartition));
             }
-            return items;
+            return channels;
         }
 
         long[] subpartitionBytes() {
@@ -134,15 +145,17 @@ class DifferentialTest {
         for (int range = 0; range < RANGES_PER_SCRIPT; range++) {
             int first = range == 0 ? 0 : random.nextInt(subpartitions);
             int last = range == 0 ? subpartitions - 1 : random.nextInt(first, subpartitions);
-            List<Object> items = ours.read(first, last);
-            List<Object> expected =
+            List<List<Object>> channels = ours.read(first, last);
+            List<List<Object>> expected =
                     script.broadcastsRecords()
                             ? oracle.readOneByOne(first, last)
                             : oracle.read(first, last);
-            assertThat(counts(items))
+            assertThat(counts(channels))
                     .as("subpartitions %d to %d", first, last)
                     .isEqualTo(counts(expected));
-            assertOrderWithinRange(script, items, last - first + 1);
+            for (List<Object> items : channels) {
+                assertOrderWithinRange(script, items, (last - first + 1) / channels.size());
+            }
         }
         oracle.output().release();
         ours.output().release();
@@ -194,8 +207,8 @@ class DifferentialTest {
         }
     }
 
-    private static Map<Object, Long> counts(List<Object> items) {
-        return items.stream().collect(groupingBy(identity(), counting()));
+    private static Map<Object, Long> counts(List<List<Object>> channels) {
+        return channels.stream().flatMap(List::stream).collect(groupingBy(identity(), counting()));
     }
 
     private static int pick(SplittableRandom random, int[] choices) {

@@ -4,12 +4,12 @@ import static io.spillway.it.spi.Nodes.SPILLWAY;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.spillway.it.spi.Nodes.Pair;
-import io.spillway.testkit.spi.GateReader;
 import io.spillway.testkit.spi.GateSpec;
 import io.spillway.testkit.spi.NodeOptions;
 import io.spillway.testkit.spi.Output;
 import io.spillway.testkit.spi.OutputSpec;
 import io.spillway.testkit.spi.ShuffleNode;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -17,7 +17,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.apache.flink.runtime.io.PullingAsyncDataInput.EndOfDataStatus;
-import org.apache.flink.runtime.io.network.api.EndOfData;
 import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
 import org.apache.flink.runtime.io.network.partition.PipelinedResultPartition;
 import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
@@ -56,11 +55,8 @@ class GateTest {
 
         Received received = Received.all(consumer.openGate(new GateSpec(outputs, 1, 2)));
 
-        for (int channel = 0; channel < samples.size(); channel++) {
-            samples.get(channel).assertWhole(received.records(0, channel), 1, 2);
-        }
-        assertThat(received.records(0, 3)).hasSize(1);
-        assertThat(received.records(0, 3).get(0).array()).isEqualTo(new byte[200_000]);
+        samples.forEach(sample -> sample.assertWhole(received, 1, 2));
+        assertThat(received.recordsFrom(zeros)).containsExactly(ByteBuffer.allocate(200_000));
         assertThat(consumer.gauge("rawBytesDecoded")).isBetween(1200L << 10, 1210L << 10);
         new Pair(remote, consumer).assertIdle();
     }
@@ -98,7 +94,7 @@ class GateTest {
 
         for (int index = 0; index < specs.size(); index++) {
             assertThat(gates.get(index).getGateIndex()).isEqualTo(index);
-            samples.get(index).assertWhole(Received.all(gates.get(index)).records(index, 0), 0, 0);
+            samples.get(index).assertWhole(Received.all(gates.get(index)), 0, 0);
         }
         outputs.forEach(Output::release);
         pair.assertNothingLeft();
@@ -121,9 +117,7 @@ class GateTest {
 
         Received received = Received.all(union);
 
-        for (int gate = 0; gate < samples.size(); gate++) {
-            samples.get(gate).assertWhole(received.records(gate, 0), 0, 0);
-        }
+        samples.forEach(sample -> sample.assertWhole(received, 0, 0));
         assertThat(union.hasReceivedEndOfData()).isEqualTo(EndOfDataStatus.DRAINED);
         IOUtils.closeAll(gates);
         pair.assertIdle();
@@ -147,13 +141,11 @@ class GateTest {
 
         Received received = Received.all(gate);
 
-        for (int channel = 0; channel < samples.size(); channel++) {
-            samples.get(channel).assertWhole(received.records(0, channel), 1, 3);
-        }
+        samples.forEach(sample -> sample.assertWhole(received, 1, 3));
         new Pair(producer, consumer).assertIdle();
     }
 
-    /** The DataSet API and {@code UnionInputGate} trust {@code moreAvailable} and block. */
+    /** The DataSet API blocks in {@code getNext}, where a stream task polls. */
     @ParameterizedTest
     @EnumSource
     void aBlockingReaderSeesTheEndOnlyAfterAllTheData(Route route) throws Exception {
@@ -162,20 +154,21 @@ class GateTest {
         InputGate gate = pair.consumer().openGate(sample.output(), 10, 59);
         long bytes = 0;
 
-        BufferOrEvent next = gate.getNext().orElseThrow();
-        while (next.isBuffer()) {
-            assertThat(gate.hasReceivedEndOfData()).isEqualTo(EndOfDataStatus.NOT_END_OF_DATA);
-            assertThat(next.getBuffer().getSize()).isBetween(1, 32 << 10);
-            bytes += next.getBuffer().getSize();
-            next.getBuffer().recycleBuffer();
-            next = gate.getNext().orElseThrow();
+        while (gate.hasReceivedEndOfData() == EndOfDataStatus.NOT_END_OF_DATA) {
+            assertThat(gate.isFinished()).isFalse();
+            BufferOrEvent next = gate.getNext().orElseThrow();
+            if (next.isBuffer()) {
+                assertThat(next.getBuffer().getSize()).isBetween(1, 32 << 10);
+                bytes += next.getBuffer().getSize();
+                next.getBuffer().recycleBuffer();
+            }
         }
 
         assertThat(bytes).isEqualTo(50 * 20 << 10);
-        assertThat(next.getEvent()).isInstanceOf(EndOfData.class);
-        assertThat(gate.isFinished()).isFalse();
-        assertThat(GateReader.next(gate).getEvent()).isEqualTo(EndOfPartitionEvent.INSTANCE);
-        assertThat(gate.isFinished()).isTrue();
+        while (!gate.isFinished()) {
+            assertThat(gate.getNext().orElseThrow().getEvent())
+                    .isEqualTo(EndOfPartitionEvent.INSTANCE);
+        }
         assertThat(gate.getNext()).isEmpty();
         gate.close();
     }

@@ -57,9 +57,8 @@ class LimitsTest {
         for (int consumer = width - 1; consumer >= 0; consumer--) {
             assertThat(pair.producer().gauge("readMemoryBytes")).isLessThanOrEqualTo(16 << 20);
             Received received = Received.all(gates.get(consumer));
-            for (int producer = 0; producer < width; producer++) {
-                samples.get(producer)
-                        .assertWhole(received.records(0, producer), consumer, consumer);
+            for (Sample sample : samples) {
+                sample.assertWhole(received, consumer, consumer);
             }
         }
         pair.assertIdle();
@@ -79,7 +78,7 @@ class LimitsTest {
         sample.assertReadBy(pair.consumer(), 1);
 
         assertThat(pair.producer().gauge("readMemoryBytes")).isLessThanOrEqualTo(1 << 20);
-        sample.assertWhole(idle.get(0).readRest().records(), 0, 0);
+        sample.assertWhole(idle.get(0).readRest(), 0, 0);
         for (Received consumer : idle) {
             consumer.close();
         }
@@ -143,7 +142,7 @@ class LimitsTest {
                 reader.readOne();
                 sample.output().finish();
             }
-            finished.assertWhole(reader.readRest().records(), 0, 1);
+            finished.assertWhole(reader.readRest(), 0, 1);
         }
 
         for (Sample sample : unfinished.subList(2, 4)) {
@@ -180,17 +179,17 @@ class LimitsTest {
     @ParameterizedTest
     @EnumSource(names = {"LOCAL_MMAP", "REMOTE_PREAD"})
     void theWidestPartitionThatFlinkAllowsNeedsOneFile(Route route) throws Exception {
-        int width = 32_768;
-        Pair pair = nodes.start(route, SPILLWAY);
-        Sample sample = Sample.write(pair.producer(), width, 1);
+        int last = 32_767;
+        Pair pair = nodes.start(route, SPILLWAY.with(REQUIRED_GATE_BUFFERS, 1));
+        Sample sample = Sample.write(pair.producer(), last + 1, 1);
 
-        try (Received all = new Received(pair.consumer().openGate(sample.output(), 0, width - 1))) {
-            all.readOne();
+        try (Received top = new Received(pair.consumer().openGate(sample.output(), 32_000, last))) {
+            top.readOne();
             assertThat(pair.producer().files().list()).hasSize(1);
             assertThat(pair.producer().files().descriptors()).hasSizeLessThanOrEqualTo(1);
-            sample.assertWhole(all.readRest().records(), 0, width - 1);
+            sample.assertWhole(top.readRest(), 32_000, last);
         }
-        sample.assertReadBy(pair.consumer(), width - 1);
+        sample.assertReadBy(pair.consumer(), 0);
     }
 
     @Test

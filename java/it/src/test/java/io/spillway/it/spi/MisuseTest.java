@@ -85,7 +85,7 @@ class MisuseTest {
                     .isInstanceOf(IOException.class);
             assertThatThrownBy(() -> Received.all(pair.consumer().openGate(unfinished, 0, 0)))
                     .isInstanceOf(IOException.class);
-            sample.assertWhole(healthy.readRest().records(), 0, 1);
+            sample.assertWhole(healthy.readRest(), 0, 1);
         }
 
         unfinished.finish();

@@ -1,13 +1,17 @@
 package io.spillway.it.spi;
 
 import io.spillway.testkit.spi.GateReader;
+import io.spillway.testkit.spi.Output;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.runtime.checkpoint.channel.InputChannelInfo;
+import org.apache.flink.runtime.io.network.partition.consumer.InputChannel;
 import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
 
 /** A consumer that keeps what each channel gives: records as {@link ByteBuffer}s, and events. */
@@ -47,20 +51,22 @@ final class Received implements AutoCloseable {
         return this;
     }
 
-    /** The records and events of a task's first channel. */
-    List<Object> items() {
-        return itemsOf(new InputChannelInfo(0, 0));
+    /**
+     * Each channel's records and events. Flink 2 reads a range of subpartitions through one
+     * channel, and Flink 1.20 through one channel each.
+     */
+    List<List<Object>> channels() {
+        return inputChannels().map(channel -> itemsOf(channel.getChannelInfo())).toList();
     }
 
+    /** The records of all channels, one channel after another. */
     List<ByteBuffer> records() {
-        return records(0, 0);
+        return recordsOf(inputChannels());
     }
 
-    List<ByteBuffer> records(int gateIndex, int channelIndex) {
-        return itemsOf(new InputChannelInfo(gateIndex, channelIndex)).stream()
-                .filter(ByteBuffer.class::isInstance)
-                .map(ByteBuffer.class::cast)
-                .toList();
+    List<ByteBuffer> recordsFrom(Output output) {
+        return recordsOf(
+                inputChannels().filter(channel -> channel.getPartitionId().equals(output.id())));
     }
 
     @Override
@@ -70,6 +76,17 @@ final class Received implements AutoCloseable {
         } catch (Exception e) {
             throw new IOException("The gate did not close", e);
         }
+    }
+
+    private Stream<InputChannel> inputChannels() {
+        return IntStream.range(0, gate.getNumberOfInputChannels()).mapToObj(gate::getChannel);
+    }
+
+    private List<ByteBuffer> recordsOf(Stream<InputChannel> channels) {
+        return channels.flatMap(channel -> itemsOf(channel.getChannelInfo()).stream())
+                .filter(ByteBuffer.class::isInstance)
+                .map(ByteBuffer.class::cast)
+                .toList();
     }
 
     private List<Object> itemsOf(InputChannelInfo channel) {

@@ -44,7 +44,7 @@ class ReleaseByConsumptionTest {
 
         Received rest = Received.all(pair.consumer().openGate(sample.output(), 1, 2));
 
-        sample.assertWhole(rest.records(), 1, 2);
+        sample.assertWhole(rest, 1, 2);
         assertReleasedByConsumption(sample.output());
         // The scheduler's release still comes, when the job no longer needs the result.
         sample.output().release();
@@ -96,7 +96,7 @@ class ReleaseByConsumptionTest {
             slow.readOne();
             sample.assertReadBy(pair.consumer(), 0);
             eventually(() -> assertThat(pair.producer().gauge("liveViews")).isOne());
-            sample.assertWhole(slow.readRest().records(), 0, 0);
+            sample.assertWhole(slow.readRest(), 0, 0);
         }
 
         assertReleasedByConsumption(sample.output());

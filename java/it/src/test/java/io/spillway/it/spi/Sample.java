@@ -6,10 +6,8 @@ import io.spillway.testkit.spi.Output;
 import io.spillway.testkit.spi.ShuffleNode;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.IntStream;
 
 /**
  * An output that holds records of 1 KiB, which can be made again to check a reader. They are
@@ -40,31 +38,29 @@ record Sample(Output output, int recordsEach, long seed) {
         }
     }
 
-    List<ByteBuffer> records(int subpartition) {
-        return IntStream.range(0, recordsEach)
-                .mapToObj(index -> ByteBuffer.wrap(record(subpartition, index)))
-                .toList();
-    }
-
     /** Reads one subpartition to its end through a gate of its own, and checks every record. */
     void assertReadBy(ShuffleNode consumer, int subpartition)
             throws IOException, InterruptedException {
         Received received = Received.all(consumer.openGate(output, subpartition, subpartition));
-        assertWhole(received.records(), subpartition, subpartition);
+        assertWhole(received, subpartition, subpartition);
     }
 
-    /** The records are those of the range, each subpartition's in the order of writing. */
-    void assertWhole(List<ByteBuffer> received, int first, int last) {
+    /** What came from this output is all of the range, each subpartition in its own order. */
+    void assertWhole(Received received, int first, int last) {
         assertNoneWrong(received, first, last);
-        assertThat(received.size()).as("records").isEqualTo(recordsEach * (last - first + 1));
+        assertThat(received.recordsFrom(output).size())
+                .as("records")
+                .isEqualTo(recordsEach * (last - first + 1));
     }
 
     /** The same, but each subpartition may end early. */
-    void assertNoneWrong(List<ByteBuffer> received, int first, int last) {
+    void assertNoneWrong(Received received, int first, int last) {
         int[] counts = new int[last + 1];
-        for (ByteBuffer record : received) {
+        for (ByteBuffer record : received.recordsFrom(output)) {
             int subpartition = record.getInt(0);
-            assertThat(subpartition).isBetween(first, last);
+            if (subpartition < first || subpartition > last) {
+                throw new AssertionError("A record of subpartition " + subpartition + " came");
+            }
             int index = counts[subpartition]++;
             if (index >= recordsEach
                     || !record.equals(ByteBuffer.wrap(record(subpartition, index)))) {

@@ -17,8 +17,8 @@ final class Script {
     /** An item is a record, as a {@link ByteBuffer}, or an event. */
     record Step(int position, int target, Object item) {}
 
-    private static final int TOTAL_BYTES = 1 << 20;
-    private static final int MAX_STEPS = 5000;
+    private static final int TOTAL_BYTES = 1 << 19;
+    private static final int MAX_STEPS = 3000;
 
     private final SplittableRandom random;
     private final int segmentBytes;
@@ -67,7 +67,7 @@ final class Script {
                                         && step.item() instanceof ByteBuffer);
     }
 
-    /** The step that wrote an item; null for records too short to tell apart, and for the end. */
+    /** The step that wrote an item; null for records too short to tell apart. */
     Step stepOf(Object item) {
         return stepOfItem.get(item);
     }

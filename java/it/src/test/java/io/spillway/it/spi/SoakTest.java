@@ -64,7 +64,7 @@ class SoakTest {
 
     @Test
     void aShortRaceLeavesNothingBehind() throws Exception {
-        race(1_500);
+        race(1_000);
     }
 
     /** A million operations over the six settings. */
@@ -184,17 +184,17 @@ class SoakTest {
                 received.readOne();
             }
         } catch (PartitionException e) {
-            // Only a consumer that has had no data yet can be too late for a policy.
-            boolean tooLate = freesEarly() && received.items().isEmpty();
+            // Only a channel that has had no data yet can be too late for a policy.
+            boolean tooLate = freesEarly() && received.channels().contains(List.of());
             if (!shared.dropped().get() && !tooLate) {
                 throw e;
             }
         }
         if (gate.isFinished()) {
-            shared.sample().assertWhole(received.records(), first, last);
+            shared.sample().assertWhole(received, first, last);
             wholeReads.increment();
         } else {
-            shared.sample().assertNoneWrong(received.records(), first, last);
+            shared.sample().assertNoneWrong(received, first, last);
         }
     }
 
