@@ -1,0 +1,2 @@
+/** Benchmarks of whole Flink jobs, each beside Flink's own shuffle. */
+package io.spillway.bench.jobs;

@@ -1,0 +1,2 @@
+/** The program behind {@code make demo}. */
+package io.spillway.demo;

@@ -1,0 +1,68 @@
+package io.spillway.testkit.cluster;
+
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.util.List;
+import java.util.OptionalLong;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
+
+/** The part of a JobManager's REST API that the tests read. */
+public final class RestApi {
+    private static final int OK = 200;
+
+    private final HttpClient client =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private final String base;
+
+    RestApi(int port) {
+        base = "http://localhost:" + port;
+    }
+
+    boolean isUp() throws IOException, InterruptedException {
+        try {
+            return send("/taskmanagers").statusCode() == OK;
+        } catch (ConnectException notListeningYet) {
+            return false;
+        }
+    }
+
+    public List<String> taskManagers() throws IOException, InterruptedException {
+        return get("/taskmanagers").findValuesAsText("id");
+    }
+
+    /**
+     * One of Spillway's metrics, summed over the TaskManagers. The JobManager serves it from a
+     * cache.
+     */
+    public OptionalLong spillway(String name) throws IOException, InterruptedException {
+        JsonNode answer = get("/taskmanagers/metrics?agg=sum&get=Status.Shuffle.Spillway." + name);
+        return answer.isEmpty()
+                ? OptionalLong.empty()
+                : OptionalLong.of(answer.get(0).get("sum").asLong());
+    }
+
+    /** The stack traces of what made a job restart or fail. */
+    public List<String> failures(JobID job) throws IOException, InterruptedException {
+        return get("/jobs/" + job + "/exceptions").findValuesAsText("stacktrace");
+    }
+
+    private JsonNode get(String path) throws IOException, InterruptedException {
+        HttpResponse<String> response = send(path);
+        if (response.statusCode() != OK) {
+            throw new IOException(path + " gave " + response.statusCode() + ": " + response.body());
+        }
+        return new ObjectMapper().readTree(response.body());
+    }
+
+    private HttpResponse<String> send(String path) throws IOException, InterruptedException {
+        return client.send(
+                HttpRequest.newBuilder(URI.create(base + path)).build(),
+                HttpResponse.BodyHandlers.ofString());
+    }
+}

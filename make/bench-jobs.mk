@@ -1,0 +1,12 @@
+.PHONY: bench-jobs bench-disk bench-memory
+
+JOBS_JAVA = $(JAVA) -Xms5g -Xmx5g -XX:+UseParallelGC -Dfile.encoding=UTF-8 $(FLINK_JAVA_ARGS) $(JAVA_ARGS) -cp $(call classpath,bench)
+
+bench-jobs: bench-classes ## Time whole jobs on both shuffles: a repartition and TPC-H (ARGS=--help)
+	@$(JOBS_JAVA) io.spillway.bench.jobs.JobsBenchmark $(ARGS)
+
+bench-disk: bench-classes ## Plot a job's disk use under each release policy (ARGS=--help)
+	@$(JOBS_JAVA) io.spillway.bench.jobs.DiskBenchmark $(ARGS)
+
+bench-memory: cluster-setup bench-classes ## Measure TaskManager memory on a real cluster (ARGS=--help)
+	@$(JOBS_JAVA) $(CLUSTER_PROPERTIES) io.spillway.bench.jobs.MemoryBenchmark $(ARGS)
