@@ -1,6 +1,6 @@
 .PHONY: bench-jobs bench-disk bench-memory
 
-JOBS_JAVA = $(JAVA) -Xms5g -Xmx5g -XX:+UseParallelGC -Dfile.encoding=UTF-8 $(FLINK_JAVA_ARGS) $(JAVA_ARGS) -cp $(call classpath,bench)
+JOBS_JAVA = $(JAVA) -Xms5g -Xmx5g -XX:+AlwaysPreTouch -XX:+UseParallelGC -Dfile.encoding=UTF-8 $(FLINK_JAVA_ARGS) $(JAVA_ARGS) -cp $(call classpath,bench)
 
 bench-jobs: bench-classes ## Time whole jobs on both shuffles: a repartition and TPC-H (ARGS=--help)
 	@$(JOBS_JAVA) io.spillway.bench.jobs.JobsBenchmark $(ARGS)

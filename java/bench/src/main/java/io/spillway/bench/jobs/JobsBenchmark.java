@@ -32,7 +32,8 @@ import org.apache.flink.streaming.api.graph.StreamGraph;
 public final class JobsBenchmark {
     private static final Flag SCALE = new Flag("scale", "1", "the TPC-H scale factor");
     private static final Flag TURNS =
-            new Flag("turns", "3", "measured runs of each job on each shuffle");
+            new Flag("turns", "3", "measured runs of the repartition on each shuffle");
+private static final Flag QUERY_TURNS = new Flag("query-turns", "2", "measured runs of each query on each shuffle");
     private static final Flag QUERIES =
             new Flag("queries", "all", "all, none, or numbers with commas between");
     private static final Flag PARALLELISM =
@@ -61,7 +62,7 @@ public final class JobsBenchmark {
     }
 
     public static void main(String[] arguments) throws Exception {
-        Flags flags = new Flags("bench-jobs", arguments, SCALE, TURNS, QUERIES, PARALLELISM);
+        Flags flags = new Flags("bench-jobs", arguments, SCALE, TURNS, QUERY_TURNS, QUERIES, PARALLELISM);
         Settings common =
                 Settings.DEFAULTS
                         .with("execution.batch.adaptive.auto-parallelism.max-parallelism", SLOTS)
@@ -85,8 +86,7 @@ public final class JobsBenchmark {
         Tpch.generate(scale);
         markdown.append(
                 String.format(
-                        "TPC-H scale %s, scanned from memory, on two embedded TaskManagers of two slots. Medians of %d alternating turns, with the least and the most.%n",
-                        scale, flags.integer(TURNS)));
+                        "TPC-H scale %s, scanned from memory, on two embedded TaskManagers of two slots. Medians of alternating turns, with the least and the most.%n", scale));
         measureRepartition();
         if (!flags.text(QUERIES).equals("none")) {
             measureQueries(
@@ -137,8 +137,7 @@ public final class JobsBenchmark {
                 });
         markdown.append(
                 String.format(
-                        "%nScan, repartition and count %d lineitem rows, at parallelism %d:%n%n%s",
-                        job.rows(), parallelism, table.render()));
+                        "%nScan, repartition and count %d lineitem rows, at parallelism %d (%d turns):%n%n%s", job.rows(), parallelism, flags.integer(TURNS), table.render()));
     }
 
     private void measureQueries(List<Integer> queries) throws Exception {
@@ -164,7 +163,7 @@ public final class JobsBenchmark {
                     Turns.take(
                             "query " + query,
                             order,
-                            flags.integer(TURNS),
+                            flags.integer(QUERY_TURNS),
                             contender ->
                                     run(
                                             contender,
@@ -193,7 +192,7 @@ public final class JobsBenchmark {
                 number(flinkTotal, 2),
                 number(spillwayTotal, 2),
                 Reports.ratio(flinkTotal, spillwayTotal));
-        markdown.append("\nThe TPC-H queries:\n\n").append(table.render());
+        markdown.append("\nThe TPC-H queries (" + flags.integer(QUERY_TURNS) + " turns):\n\n").append(table.render());
     }
 
     private Map<String, Spread> plot(String job, Map<String, List<Run>> runs) {
