@@ -72,7 +72,7 @@ class DamagedFileTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"BIT_FLIPPED, checksum", "CUT_SHORT, short", "DELETED, No such file"})
+    @CsvSource({"BIT_FLIPPED, checksum", "CUT_SHORT, short", "DELETED, missing"})
     void withoutOneTheJobFailsNamingTheDamageAndTheRemedy(Damage damage, String words)
             throws Exception {
         try (EmbeddedCluster cluster = EmbeddedCluster.start(Settings.SPILLWAY)) {
