@@ -32,6 +32,7 @@ public final class SpillwayShuffleServiceFactory
     @Override
     public ShuffleEnvironment<ResultPartition, IndexedInputGate> createShuffleEnvironment(
             ShuffleEnvironmentContext context) {
+        JobRecovery.keepPartitionsIfEnabled(context.getConfiguration());
         return SpillwayShuffleEnvironment.create(context);
     }
 }

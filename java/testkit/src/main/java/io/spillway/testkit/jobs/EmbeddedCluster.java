@@ -54,14 +54,16 @@ public final class EmbeddedCluster implements AutoCloseable {
         Configuration options = settings.with(metrics.register()).toConfiguration();
         flink =
                 new MiniCluster(
-                        new MiniClusterConfiguration.Builder()
-                                .setConfiguration(options)
-                                .setNumTaskManagers(TASK_MANAGERS)
-                                .setNumSlotsPerTaskManager(
-                                        options.get(TaskManagerOptions.NUM_TASK_SLOTS))
-                                .setHaServices(MiniCluster.HaServices.WITH_LEADERSHIP_CONTROL)
-                                .withRandomPorts()
-                                .build());
+                        new OwnOptionsPerNode(
+                                new MiniClusterConfiguration.Builder()
+                                        .setConfiguration(options)
+                                        .setNumTaskManagers(TASK_MANAGERS)
+                                        .setNumSlotsPerTaskManager(
+                                                options.get(TaskManagerOptions.NUM_TASK_SLOTS))
+                                        .setHaServices(
+                                                MiniCluster.HaServices.WITH_LEADERSHIP_CONTROL)
+                                        .withRandomPorts()
+                                        .build()));
     }
 
     /** Starts a cluster, and waits until both TaskManagers have registered. */
