@@ -33,7 +33,8 @@ public final class JobsBenchmark {
     private static final Flag SCALE = new Flag("scale", "1", "the TPC-H scale factor");
     private static final Flag TURNS =
             new Flag("turns", "3", "measured runs of the repartition on each shuffle");
-private static final Flag QUERY_TURNS = new Flag("query-turns", "2", "measured runs of each query on each shuffle");
+    private static final Flag QUERY_TURNS =
+            new Flag("query-turns", "2", "measured runs of each query on each shuffle");
     private static final Flag QUERIES =
             new Flag("queries", "all", "all, none, or numbers with commas between");
     private static final Flag PARALLELISM =
@@ -62,7 +63,8 @@ private static final Flag QUERY_TURNS = new Flag("query-turns", "2", "measured r
     }
 
     public static void main(String[] arguments) throws Exception {
-        Flags flags = new Flags("bench-jobs", arguments, SCALE, TURNS, QUERY_TURNS, QUERIES, PARALLELISM);
+        Flags flags =
+                new Flags("bench-jobs", arguments, SCALE, TURNS, QUERY_TURNS, QUERIES, PARALLELISM);
         Settings common =
                 Settings.DEFAULTS
                         .with("execution.batch.adaptive.auto-parallelism.max-parallelism", SLOTS)
@@ -86,7 +88,8 @@ private static final Flag QUERY_TURNS = new Flag("query-turns", "2", "measured r
         Tpch.generate(scale);
         markdown.append(
                 String.format(
-                        "TPC-H scale %s, scanned from memory, on two embedded TaskManagers of two slots. Medians of alternating turns, with the least and the most.%n", scale));
+                        "TPC-H scale %s, scanned from memory, on two embedded TaskManagers of two slots. Medians of alternating turns, with the least and the most.%n",
+                        scale));
         measureRepartition();
         if (!flags.text(QUERIES).equals("none")) {
             measureQueries(
@@ -137,7 +140,8 @@ private static final Flag QUERY_TURNS = new Flag("query-turns", "2", "measured r
                 });
         markdown.append(
                 String.format(
-                        "%nScan, repartition and count %d lineitem rows, at parallelism %d (%d turns):%n%n%s", job.rows(), parallelism, flags.integer(TURNS), table.render()));
+                        "%nScan, repartition and count %d lineitem rows, at parallelism %d (%d turns):%n%n%s",
+                        job.rows(), parallelism, flags.integer(TURNS), table.render()));
     }
 
     private void measureQueries(List<Integer> queries) throws Exception {
@@ -192,7 +196,8 @@ private static final Flag QUERY_TURNS = new Flag("query-turns", "2", "measured r
                 number(flinkTotal, 2),
                 number(spillwayTotal, 2),
                 Reports.ratio(flinkTotal, spillwayTotal));
-        markdown.append("\nThe TPC-H queries (" + flags.integer(QUERY_TURNS) + " turns):\n\n").append(table.render());
+        markdown.append("\nThe TPC-H queries (" + flags.integer(QUERY_TURNS) + " turns):\n\n")
+                .append(table.render());
     }
 
     private Map<String, Spread> plot(String job, Map<String, List<Run>> runs) {

@@ -9,9 +9,9 @@ import io.spillway.testkit.jobs.Settings;
 import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
 import java.nio.file.Path;
+import java.util.function.UnaryOperator;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -118,39 +118,37 @@ class LateReaderTest {
 
     @Test
     void aFailedConsumerOfManyProducersCostsFewRestarts() throws Exception {
-        assertFewRestarts(environment -> Numbers.scatter(manyProducers(environment)));
+        assertFewRestarts(MANY_PRODUCERS, Numbers::scatter);
     }
 
     @Test
     void aFailedPointwiseConsumerOfManyProducersCostsFewRestarts() throws Exception {
-        assertFewRestarts(environment -> manyProducers(environment).rescale());
+        assertFewRestarts(MANY_PRODUCERS, DataStream::rescale);
     }
 
     @Test
     void aConsumedStageFurtherUpstreamStillCostsFewRestarts() throws Exception {
         assertFewRestarts(
-                environment ->
+                2 * MAX_RESTARTS,
+                numbers ->
                         Numbers.scatter(
-                                manyProducers(environment)
-                                        .rebalance()
+                                numbers.rebalance()
                                         .map(number -> number)
                                         .setParallelism(MANY_PRODUCERS)));
     }
 
-    private interface Input {
-        DataStream<Long> plan(StreamExecutionEnvironment environment);
-    }
-
-    private static DataStream<Long> manyProducers(StreamExecutionEnvironment environment) {
-        return Numbers.upTo(environment, COUNT, MANY_PRODUCERS);
-    }
-
-    private void assertFewRestarts(Input input) throws Exception {
+    private void assertFewRestarts(int sources, UnaryOperator<DataStream<Long>> exchanges)
+            throws Exception {
         try (EmbeddedCluster cluster =
                 Jobs.startWithPolicy(policy, Settings.restarts(MAX_RESTARTS))) {
             Turnstile turnstile = new Turnstile(scratch);
             var environment = cluster.environment();
-            Tally.take(input.plan(environment).map(turnstile.afterReading()).setParallelism(1), 1);
+            Tally.take(
+                    exchanges
+                            .apply(Numbers.upTo(environment, COUNT, sources))
+                            .map(turnstile.afterReading())
+                            .setParallelism(1),
+                    1);
             JobClient job = environment.executeAsync();
             turnstile.awaitArrivals(1);
             Await.until(
@@ -163,7 +161,7 @@ class LateReaderTest {
             assertThat(cluster.metrics().restarts(job.getJobID()))
                     .isBetween(1L, (long) MAX_RESTARTS);
             assertThat(Jobs.rerunTasks(cluster.graph(job.getJobID()), Numbers.SOURCE))
-                    .isEqualTo(MANY_PRODUCERS);
+                    .isEqualTo(sources);
             Jobs.awaitNothingHeld(cluster);
         }
     }
