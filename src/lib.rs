@@ -22,7 +22,7 @@
 
 mod disk;
 mod error;
-#[cfg(feature = "jni")]
+#[cfg(any(feature = "c-api", feature = "jni"))]
 mod ffi;
 mod frame;
 mod layout;

@@ -1,5 +1,7 @@
 //! The boundary: two thin faces, C and JNI, of the safe API, and what they share.
 
+#[cfg(feature = "c-api")]
+mod c;
 mod handles;
 #[cfg(feature = "jni")]
 mod jni;
