@@ -5,6 +5,8 @@ mod file;
 mod janitor;
 mod os;
 pub(crate) mod platform;
+#[cfg(feature = "jni")]
+pub(crate) mod probe;
 mod volume;
 
 pub(crate) use file::PartitionFile;

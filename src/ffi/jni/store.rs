@@ -40,6 +40,13 @@ natives! {
         panic!("forced by a test")
     }
 
+    "probe"
+    fn probe(env, directory: JByteArray<'local>) -> JLongArray<'local> {
+        let directory = env.convert_byte_array(&directory)?;
+        let found = crate::disk::probe::probe(OsStr::from_bytes(&directory).as_ref())?;
+        long_array(env, &[found.cached_reads, found.hole_punching, found.safe_mapping].map(u64::from))
+    }
+
     "storeOpen"
     fn store_open(
         env,
