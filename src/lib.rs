@@ -25,6 +25,8 @@ mod error;
 #[cfg(any(feature = "c-api", feature = "jni"))]
 mod ffi;
 mod frame;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod layout;
 pub mod limits;
 mod partition;
@@ -32,6 +34,8 @@ mod read;
 mod stats;
 mod store;
 mod sync;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use disk::ReadMode;

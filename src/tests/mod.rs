@@ -1,0 +1,11 @@
+//! Tests that need to get between the store and its disk. `tests/store` has the others.
+
+#[cfg(not(spillway_loom))]
+mod faults;
+#[cfg(spillway_loom)]
+mod loom;
+#[cfg(not(spillway_loom))]
+mod rig;
+mod spy;
+#[cfg(not(spillway_loom))]
+mod waiting;
