@@ -78,12 +78,15 @@ impl Volume {
 
     /// Makes a file in the next directory that works, trying the healthy ones first.
     pub(super) fn create(self: &Arc<Self>, id: u64) -> Result<(Location, OpenFile)> {
-        let count = self.directories.len();
-        let mut order: Vec<_> = (0..count).collect();
-        order.rotate_left(self.next_directory.fetch_add(1, Relaxed) % count);
-        order.sort_by_cached_key(|&index| !self.directories[index].is_healthy());
+        let (mut healthy, mut others): (Vec<_>, Vec<_>) =
+            (0..self.directories.len()).partition(|&index| self.directories[index].is_healthy());
+        let turn = self.next_directory.fetch_add(1, Relaxed);
+        for group in [&mut healthy, &mut others] {
+            let first = turn.checked_rem(group.len()).unwrap_or(0);
+            group.rotate_left(first);
+        }
         let mut failures = Vec::new();
-        for index in order {
+        for index in healthy.into_iter().chain(others) {
             match self.create_in(index, id) {
                 Ok(created) => {
                     failures.iter().for_each(|failure| log::warn!("{failure}"));

@@ -93,6 +93,18 @@ fn folders_and_files_are_for_their_owner_alone_whatever_the_umask() {
 }
 
 #[test]
+fn files_spread_over_all_directories_that_work() {
+    let root = tempfile::tempdir().unwrap();
+    let [one, broken, other] = ["one", "a-file", "not/yet/made"].map(|name| root.path().join(name));
+    fs::write(&broken, "").unwrap();
+    let store = Store::open(StoreOptions::new([&one, &broken, &other])).unwrap();
+    let _partitions: Vec<_> = (0..12).map(|_| small_partition(&store)).collect();
+    assert_eq!((files_under(&one).len(), files_under(&other).len()), (6, 6));
+
+    assert_names(&assert_fails(Store::open(StoreOptions::new([&broken])), Io), broken.display());
+}
+
+#[test]
 fn a_folder_that_was_swept_away_is_made_again() {
     let (fixture, script) = (Fixture::new(ReadMode::Pread), Script::even(1, 1, 10));
     fs::remove_dir_all(fixture.root()).unwrap();
