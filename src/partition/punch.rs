@@ -87,7 +87,7 @@ fn free(
             let (from, to) = (start(new.start)?, start(new.end)?);
             let hole =
                 down(from).max(up(start(joined.start)?))..up(to).min(down(start(joined.end)?));
-            if from < to && !hole.is_empty() {
+            if !hole.is_empty() {
                 file.punch_hole(&open, hole)?;
             }
         }

@@ -53,6 +53,26 @@ fn reading_every_other_subpartition_frees_all_but_a_block_of_each_in_each_region
 }
 
 #[test]
+fn neighbours_smaller_than_a_block_are_joined_in_any_order_even_across_empty_ones() {
+    for_seeds(3, |rng| {
+        let fixture = Fixture::new(ReadMode::Pread);
+        let record = |index: u32| Entry::Record(Target::Subpartition(2 * index), noise(7, 1_500));
+        let script = Script::new(401, (0..200).map(record));
+        let partition = write(&fixture, &script);
+        let mut order: Vec<u32> = (0..400).collect();
+        order.shuffle(rng);
+        for index in order {
+            Consumer::consume(&partition, &script, index..index + 1).unwrap();
+            fixture.store.wait_for_cleanup();
+        }
+        // The index with the start of the data, and the end of the data with the marks.
+        let block_bytes = rustix::fs::statvfs(fixture.root()).unwrap().f_frsize;
+        let kept_bytes = fixture.store.stats().disk_bytes_in_use;
+        assert!(kept_bytes <= 3 * block_bytes, "{kept_bytes} bytes are kept");
+    });
+}
+
+#[test]
 fn a_late_reader_of_a_freed_subpartition_gets_not_found() {
     for mode in READ_MODES {
         let (fixture, script) = (Fixture::new(mode), Script::even(3, 50, KIB));
