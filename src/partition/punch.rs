@@ -50,16 +50,25 @@ impl Puncher {
     pub(super) fn run(&self, file: &PartitionFile, end_region: u64) {
         let waiting = std::mem::take(&mut self.state.lock().waiting);
         for (start, end) in waiting.0 {
-            let joined = self.state.lock().freed.add(start..end);
-            let failure = free(file, end_region, start..end, joined).err();
+            // Marked first, so that no hole, now or later, is ever taken for damage.
+            let freed = mark(file, end_region, start..end).and_then(|()| {
+                let joined = self.state.lock().freed.add(start..end);
+                free(file, end_region, start..end, joined)
+            });
             // The blocks then stay until the release, which costs nothing but space.
-            if let Some(error) = failure.and_then(|stop| stop.into_error(file))
+            if let Some(error) = freed.err().and_then(|stop| stop.into_error(file))
                 && error.kind() != ErrorKind::Released
             {
                 log::warn!("subpartitions {start}..{end} were not freed early: {error}");
             }
         }
     }
+}
+
+fn mark(file: &PartitionFile, end_region: u64, freed: Range<u32>) -> Result<(), Stop> {
+    let marks = vec![FREED_MARK; freed.len()];
+    let first_mark = end_region + REGION_HEADER_BYTES as u64 + u64::from(freed.start);
+    Ok(file.overwrite(&mut [IoSlice::new(&marks)], first_mark)?)
 }
 
 /// Frees the blocks that `new` has a part in, and that lie wholly inside `joined`.
@@ -69,11 +78,6 @@ fn free(
     new: Range<u32>,
     joined: Range<u32>,
 ) -> Result<(), Stop> {
-    // First, so that no hole is ever taken for damage.
-    let marks = vec![FREED_MARK; new.len()];
-    let first_mark = end_region + REGION_HEADER_BYTES as u64 + u64::from(new.start);
-    file.overwrite(&mut [IoSlice::new(&marks)], first_mark)?;
-
     let open = file.open()?;
     let block = open.block_bytes().map_err(|cause| Error::io("examine", file.path(), &cause))?;
     let (down, up) = (|at: u64| at - at % block, |at: u64| at.next_multiple_of(block));

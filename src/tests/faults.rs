@@ -148,6 +148,25 @@ fn the_only_directory_is_tried_again_after_a_failure() {
 }
 
 #[test]
+fn a_subpartition_that_could_not_be_marked_as_freed_gets_no_hole() {
+    let freed_bytes = |first_is_consumed: bool| {
+        let is_failing = Arc::new(AtomicBool::new(false));
+        let switch = is_failing.clone();
+        let rig = Rig::new(&["disk"], move |call, _| {
+            (call == Call::Write && is_failing.load(SeqCst)).then_some(Fault::Error(Errno::IO))
+        });
+        let partition = rig.write(ReleasePolicy::Incremental).unwrap();
+        for index in u32::from(!first_is_consumed)..2 {
+            switch.store(index == 0, SeqCst);
+            consume(&partition, index, Wait::ForDisk).unwrap();
+            rig.store.wait_for_cleanup();
+        }
+        rig.store.stats().bytes_freed_early
+    };
+    assert_eq!(freed_bytes(true), freed_bytes(false));
+}
+
+#[test]
 fn where_holes_cannot_be_punched_incremental_acts_as_consumed_and_says_so_once() {
     struct Log(Mutex<Vec<String>>);
     impl log::Log for Log {
