@@ -22,7 +22,7 @@ struct Piece {
 }
 
 impl Window {
-    /// Reads what `cursor` will read next, in about `quota_bytes` of memory.
+    /// Reads what `cursor` will read next, within `quota_bytes` of memory.
     pub(super) fn load(file: &PartitionFile, cursor: Cursor, quota_bytes: usize) -> Result<Self> {
         let window = Self { bytes: Vec::with_capacity(quota_bytes), pieces: Vec::new() };
         let mut recorder = Recorder { source: Blocking::new(file), window, quota_bytes };
@@ -76,7 +76,8 @@ impl Recorder<'_> {
     }
 
     fn record(&mut self, file_offset: u64, wanted: usize) -> Result<&[u8], Stop> {
-        let length = wanted.min(self.quota_bytes.saturating_sub(self.window.memory_bytes()));
+        let used_bytes = self.window.memory_bytes() + size_of::<Piece>();
+        let length = wanted.min(self.quota_bytes.saturating_sub(used_bytes));
         let start = self.window.bytes.len();
         if length > 0 {
             self.window.bytes.resize(start + length, 0);

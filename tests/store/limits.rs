@@ -90,6 +90,18 @@ fn ten_thousand_open_views_finish_within_16_mib_of_read_memory() {
 }
 
 #[test]
+fn read_memory_never_passes_its_budget_by_a_byte() {
+    for budget_bytes in [32 * KIB, 33 * KIB, 66 * KIB, 100 * KIB] {
+        let fixture =
+            Fixture::with(ReadMode::Mmap, |options| options.read_memory_bytes = budget_bytes);
+        let partition = fixture.write(&Script::even(3, 100, KIB));
+        let (_, peak_bytes) = read_all_at_once(&fixture, &partition, 3);
+        // A window needs room for one frame and the index entries that lead to it.
+        assert!((1..=budget_bytes.max(33 * KIB)).contains(&peak_bytes), "{peak_bytes}");
+    }
+}
+
+#[test]
 fn idle_views_that_hold_all_read_memory_neither_stop_an_active_one_nor_lose_their_place() {
     for mode in READ_MODES {
         let fixture = Fixture::with(mode, |options| options.read_memory_bytes = 512 * KIB);
