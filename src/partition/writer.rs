@@ -39,20 +39,11 @@ impl Writer {
             "the batch has {} bytes, and its entries add up to {total_bytes}",
             bytes.len()
         );
-        let self_delimiting = self.shared.header.self_delimiting;
-        self.run(|scatter| {
-            let mut rest = bytes;
-            for entry in entries {
-                let record;
-                (record, rest) = rest.split_at(entry.length as usize);
-                if self_delimiting {
-                    scatter.append(entry.target, &[], record)?;
-                } else {
-                    scatter.append(entry.target, &entry.length.to_be_bytes(), record)?;
-                }
-            }
-            Ok(())
-        })
+        if self.shared.header.self_delimiting {
+            self.run(|scatter| scatter.append_batch::<false>(entries, bytes))
+        } else {
+            self.run(|scatter| scatter.append_batch::<true>(entries, bytes))
+        }
     }
 
     /// Appends one record of `length` bytes from `source`, without holding all of it in memory.
@@ -101,20 +92,25 @@ impl Writer {
     /// Returns the sum of the lengths.
     fn check_entries(&self, entries: &[BatchEntry]) -> Result<u64> {
         let subpartitions = self.shared.header.subpartitions;
-        // One pass without branches. Adding one turns a broadcast into zero, which always passes.
-        let (mut total_bytes, mut longest, mut highest) = (0, 0, 0);
+        // Adding one turns a broadcast into zero, which always passes.
+        let is_stray = |entry: &BatchEntry| entry.target.wrapping_add(1) > subpartitions;
+        // One pass without branches, which the compiler turns into vector code.
+        let (mut total_bytes, mut strays) = (0, 0);
         for entry in entries {
             total_bytes += u64::from(entry.length);
-            longest = longest.max(entry.length);
-            highest = highest.max(entry.target.wrapping_add(1));
+            strays |= u32::from(is_stray(entry));
         }
-        ensure!(
-            highest <= subpartitions,
-            InvalidArgument,
-            "there is no subpartition {}: the partition has {subpartitions}",
-            highest - 1
-        );
-        entry_for(Target::Broadcast, longest as usize)?;
+        if strays != 0 || total_bytes > MAX_RECORD_BYTES as u64 {
+            for entry in entries {
+                ensure!(
+                    !is_stray(entry),
+                    InvalidArgument,
+                    "there is no subpartition {}: the partition has {subpartitions}",
+                    entry.target
+                );
+                entry_for(Target::Broadcast, entry.length as usize)?;
+            }
+        }
         Ok(total_bytes)
     }
 

@@ -3,6 +3,7 @@
 mod chains;
 mod output;
 mod pages;
+mod prefetch;
 mod scatter;
 
 #[cfg(feature = "jni")]

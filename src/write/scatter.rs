@@ -4,9 +4,11 @@
 //! lanes go out as a region. A region ends between records, so a reader of several subpartitions
 //! gets the pieces of each record back to back.
 
+use super::BatchEntry;
 use super::chains::{Address, Blocks, Chain};
 use super::output::Output;
 use super::pages::PageSource;
+use super::prefetch::prefetch;
 use crate::disk::{PartitionFile, Volume};
 use crate::error::{ErrorKind, Result, error};
 use crate::frame::{Codec, Encoder, HEADER_BYTES, Target};
@@ -84,20 +86,31 @@ impl Scatter {
         }
     }
 
-    /// Appends one record, given as a prefix that may be empty, and the rest.
-    #[inline(always)]
-    pub(crate) fn append(&mut self, target: u32, prefix: &[u8], record: &[u8]) -> Result<()> {
-        let length = prefix.len() + record.len();
-        let lane = self.lane_of(target);
-        let tip = &mut self.tips[lane];
-        if length >= tip.room as usize {
-            return self.append_from(target, length, &mut prefix.chain(record));
+    /// Appends checked records that lie back to back, each behind its length if `PREFIXED`.
+    pub(crate) fn append_batch<const PREFIXED: bool>(
+        &mut self,
+        entries: &[BatchEntry],
+        mut bytes: &[u8],
+    ) -> Result<()> {
+        for entry in entries {
+            let prefix = if PREFIXED { &entry.length.to_be_bytes()[..] } else { &[] };
+            let record;
+            (record, bytes) = bytes.split_at(entry.length as usize);
+            let length = prefix.len() + record.len();
+            let lane = self.lane_of(entry.target);
+            let tip = &mut self.tips[lane];
+            if length >= tip.room as usize {
+                self.append_from(entry.target, length, &mut prefix.chain(record))?;
+                continue;
+            }
+            let (room, rest) =
+                self.blocks.bytes_mut(tip.at, tip.room as usize).split_at_mut(length);
+            room[..prefix.len()].copy_from_slice(prefix);
+            room[prefix.len()..].copy_from_slice(record);
+            prefetch(rest, length);
+            tip.at += length as u32;
+            tip.room -= length as u32;
         }
-        let room = self.blocks.bytes_mut(tip.at, length);
-        room[..prefix.len()].copy_from_slice(prefix);
-        room[prefix.len()..].copy_from_slice(record);
-        tip.at += length as u32;
-        tip.room -= length as u32;
         Ok(())
     }
 
