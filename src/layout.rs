@@ -41,6 +41,22 @@ impl FileHeader {
         stamp(&mut bytes[12..], Place::NOWHERE);
         bytes
     }
+
+    /// A store never needs this: it knows its partitions, and each check is tied to their ids.
+    #[cfg(feature = "cli")]
+    pub(crate) fn parse(bytes: &[u8; FILE_HEADER_BYTES]) -> Result<Self, Flaw> {
+        if u32_at(bytes, 8) != u32::from(FORMAT_VERSION) {
+            return Err(Flaw::Version(u32_at(bytes, 8)));
+        }
+        verify(&bytes[12..], Place::NOWHERE)?;
+        let subpartitions =
+            Some(u32_at(bytes, 16)).filter(|count| (1..=MAX_SUBPARTITIONS).contains(count));
+        Ok(Self {
+            partition_id: u64::from(u32_at(bytes, 24)) | u64::from(u32_at(bytes, 28)) << 32,
+            subpartitions: subpartitions.ok_or(Flaw::Damage("invalid file header"))?,
+            self_delimiting: u32_at(bytes, 20) == 1,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,3 +135,6 @@ pub(crate) fn parse_index_entry(
 ) -> Result<u32, Flaw> {
     verify(bytes, place).map(|()| u32_at(bytes, CHECK_BYTES))
 }
+
+#[cfg(all(test, not(spillway_loom)))]
+mod golden;

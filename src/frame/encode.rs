@@ -64,11 +64,14 @@ impl Encoder {
         if stored_bytes >= raw_bytes {
             return self.store_raw(target, raw_bytes);
         }
-        let frame = match recipe.method {
-            Method::Pack | Method::RowsLz4 => &mut self.buffers.filtered,
-            _ => &mut self.buffers.compressed,
-        };
-        seal(frame, recipe.method, target, stored_bytes, raw_bytes)
+        seal(self.buffers.result_of(recipe.method), recipe.method, target, stored_bytes, raw_bytes)
+    }
+
+    #[cfg(test)]
+    pub(super) fn payload_with(&mut self, recipe: Recipe, raw: &[u8]) -> Vec<u8> {
+        let size = self.buffers.try_apply(recipe, raw).unwrap();
+        let encoded = &self.buffers.result_of(recipe.method)[HEADER_BYTES..][..size];
+        if recipe.method == Method::Raw { raw } else { encoded }.to_vec()
     }
 
     pub(crate) fn store_raw(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
@@ -85,6 +88,13 @@ fn seal(buffer: &mut [u8], method: Method, target: Target, stored: usize, raw: u
 }
 
 impl Buffers {
+    fn result_of(&mut self, method: Method) -> &mut [u8] {
+        match method {
+            Method::Pack | Method::RowsLz4 => &mut self.filtered,
+            _ => &mut self.compressed,
+        }
+    }
+
     /// Returns the encoded size. A compressor's failure counts as no gain, so the frame goes raw.
     fn apply(&mut self, recipe: Recipe, raw: &[u8]) -> usize {
         self.try_apply(recipe, raw).unwrap_or(raw.len())

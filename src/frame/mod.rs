@@ -8,8 +8,12 @@ mod lz4;
 mod method;
 pub(crate) mod pack;
 mod rows;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use check::{CHECK_BYTES, Flaw, Place, stamp, verify};
+#[cfg(any(test, feature = "cli"))]
+pub(crate) use decode::decode_payload;
 pub use decode::{Decoded, Decoder};
 pub use encode::Codec;
 pub(crate) use encode::Encoder;

@@ -1,0 +1,65 @@
+//! Ties `docs/format.md` to the code: its examples are this test's expected bytes.
+
+use crate::disk::{OsDisk, PartitionFile, Volume};
+use crate::frame::{Method, decode_payload};
+use crate::layout::FileHeader;
+use crate::write::{BatchEntry, HeapPages, Scatter};
+use crate::{Codec, ReadMode, Target};
+use std::sync::Arc;
+
+const PAGE: &str = include_str!("../../docs/format.md");
+
+fn from_hex(text: &str) -> Vec<u8> {
+    text.split_whitespace().map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect()
+}
+
+#[test]
+fn the_writer_gives_the_documented_file() {
+    let listing = PAGE.split("```hex\n").nth(1).unwrap().split("```").next().unwrap();
+    let mut documented = Vec::new();
+    for line in listing.lines().map(|line| line.split('#').next().unwrap()) {
+        let Some((offset, bytes)) = line.split_once(':') else { continue };
+        assert_eq!(offset.trim().parse::<usize>().unwrap(), documented.len());
+        documented.extend(from_hex(bytes));
+    }
+
+    let directory = tempfile::tempdir().unwrap();
+    let disk = Box::new(OsDisk::new(ReadMode::Pread));
+    let volume = Volume::open(disk, &[directory.path().into()], None).unwrap();
+    let header = FileHeader {
+        partition_id: 0x0123_4567_89ab_cdef,
+        subpartitions: 3,
+        self_delimiting: false,
+    };
+    let file = Arc::new(PartitionFile::new(header.partition_id, volume.clone()));
+    let mut scatter = Scatter::new(
+        file.clone(),
+        header,
+        Box::new(HeapPages::new(1 << 20)),
+        Codec::None,
+        32 << 10,
+    );
+    let entries =
+        [(Target::Subpartition(2), 4), (Target::Subpartition(1), 3), (Target::Broadcast, 3)];
+    let entries = entries.map(|(target, length)| BatchEntry::new(target, length));
+    scatter.append_batch::<true>(&entries, b"weirdamall").unwrap();
+    scatter.write_event(b"end").unwrap();
+    scatter.finish(header.subpartitions).unwrap();
+
+    let written = std::fs::read(file.path()).unwrap();
+    assert!(written == documented, "the writer gave {written:02x?}");
+    volume.close();
+}
+
+#[test]
+fn every_method_decodes_its_documented_payload() {
+    let table = PAGE.split("| method | payload of the example |").nth(1).unwrap();
+    let rows = table.lines().skip(2).take_while(|line| line.starts_with('|'));
+    let payloads: Vec<_> = rows.map(|row| from_hex(row.split('`').nth(1).unwrap())).collect();
+    assert_eq!(payloads.len(), (0..).map_while(Method::from_byte).count());
+    for (payload, number) in payloads.iter().zip(0..) {
+        let mut decoded = vec![0; payloads[0].len()];
+        decode_payload(Method::from_byte(number).unwrap(), payload, &mut decoded).unwrap();
+        assert_eq!(decoded, payloads[0], "method {number}");
+    }
+}
