@@ -1,4 +1,4 @@
-.PHONY: library test-rust lint-rust
+.PHONY: library cli bench-codecs test-rust lint-rust
 
 library: ## Build libspillway for this machine
 	$(CARGO) build --locked --release
@@ -10,3 +10,9 @@ lint-rust:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --all-features --all-targets -- -D warnings
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
+
+cli: ## Build the `spillway` command, as target/cli/release/spillway
+	$(CARGO) build --locked --release --no-default-features --features cli --bin spillway --target-dir target/cli
+
+bench-codecs: ## Measure the codecs and the scatter with Criterion
+	$(CARGO) bench --locked --bench write

@@ -20,6 +20,9 @@
 //! # Ok::<(), spillway::Error>(())
 //! ```
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod disk;
 mod error;
 #[cfg(any(feature = "c-api", feature = "jni"))]

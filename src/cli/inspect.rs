@@ -1,0 +1,141 @@
+//! `spillway inspect`.
+
+use super::human_bytes;
+use super::scan::{Depth, Sizes, Summary, scan};
+use crate::frame::{FORMAT_VERSION, Method};
+use serde_json::{Value, json};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+const MAX_BUCKETS: u64 = 10;
+const BAR_COLUMNS: usize = 40;
+
+/// Returns whether all files are whole, as far as their headers show.
+pub(super) fn run(files: &[PathBuf], as_json: bool, out: &mut dyn Write) -> io::Result<bool> {
+    let mut all_whole = true;
+    let mut objects = Vec::new();
+    for path in files {
+        let scanned = scan(path, Depth::Headers, &mut |_| {});
+        all_whole &= scanned.as_ref().is_ok_and(|summary| summary.problems.is_empty());
+        match scanned {
+            Ok(summary) if as_json => objects.push(to_json(path, &summary)),
+            Err(problem) if as_json => {
+                objects.push(json!({ "file": path.to_string_lossy(), "problems": [problem] }))
+            }
+            Ok(summary) => print(path, &summary, out)?,
+            Err(problem) => writeln!(out, "{}\n  PROBLEM        {problem}\n", path.display())?,
+        }
+    }
+    if as_json {
+        writeln!(out, "{}", json!({ "partitions": objects }))?;
+    }
+    Ok(all_whole)
+}
+
+fn name_of(method: Method) -> &'static str {
+    match method {
+        Method::Raw => "raw",
+        Method::Pack => "pack",
+        Method::Lz4 => "lz4",
+        Method::PackLz4 => "pack+lz4",
+        Method::Zstd => "zstd",
+        Method::PackZstd => "pack+zstd",
+        Method::RowsLz4 => "rows+lz4",
+        Method::RowsZstd => "rows+zstd",
+    }
+}
+
+fn ratio(sizes: Sizes) -> Option<f64> {
+    (sizes.raw_bytes > 0).then(|| sizes.stored_bytes as f64 / sizes.raw_bytes as f64)
+}
+
+fn to_json(path: &Path, summary: &Summary) -> Value {
+    let sizes = |sizes: Sizes| json!({ "frames": sizes.frames, "raw_bytes": sizes.raw_bytes, "stored_bytes": sizes.stored_bytes });
+    let codecs =
+        summary.methods.iter().map(|(&method, &found)| (name_of(method).to_owned(), sizes(found)));
+    let subpartitions = summary.subpartitions.iter().zip(&summary.freed);
+    json!({
+        "file": path.to_string_lossy(),
+        "problems": summary.problems,
+        "id": format!("{:016x}", summary.partition_id),
+        "format_version": FORMAT_VERSION,
+        "file_bytes": summary.file_bytes,
+        "allocated_bytes": summary.allocated_bytes,
+        "regions": summary.regions,
+        "events": summary.events,
+        "total": sizes(summary.total()),
+        "ratio": ratio(summary.total()),
+        "codecs": Value::Object(codecs.collect()),
+        "broadcast": sizes(summary.broadcast),
+        "subpartitions": subpartitions.map(|(&found, &freed)| (!freed).then(|| sizes(found))).collect::<Vec<_>>(),
+    })
+}
+
+fn describe(sizes: Sizes) -> String {
+    let (raw, stored) = (human_bytes(sizes.raw_bytes), human_bytes(sizes.stored_bytes));
+    let ratio = ratio(sizes).map_or(String::new(), |ratio| format!(", ratio {ratio:.3}"));
+    format!("{raw} stored as {stored} in {} frames{ratio}", sizes.frames)
+}
+
+fn print(path: &Path, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{}", path.display())?;
+    let mut line = |label: &str, text: &str| writeln!(out, "  {label:<14} {text}");
+    summary.problems.iter().try_for_each(|problem| line("PROBLEM", problem))?;
+    line("partition", &format!("{:016x}, format version {FORMAT_VERSION}", summary.partition_id))?;
+    let (length, allocated) =
+        (human_bytes(summary.file_bytes), human_bytes(summary.allocated_bytes));
+    line(
+        "file",
+        &format!(
+            "{length} ({allocated} on disk), {} regions, {} events",
+            summary.regions, summary.events
+        ),
+    )?;
+    line("records", &describe(summary.total()))?;
+    for (&method, &sizes) in &summary.methods {
+        line(&format!("  {}", name_of(method)), &describe(sizes))?;
+    }
+    if summary.broadcast.frames > 0 {
+        line("broadcast", &describe(summary.broadcast))?;
+    }
+
+    let kept = summary.subpartitions.iter().enumerate().filter(|&(index, _)| !summary.freed[index]);
+    let mut sizes: Vec<_> = kept.map(|(index, sizes)| (sizes.raw_bytes, index)).collect();
+    sizes.sort_unstable();
+    let (count, freed) = (summary.freed.len(), summary.freed.len() - sizes.len());
+    line(
+        "subpartitions",
+        &if freed > 0 { format!("{count}, of which {freed} are freed") } else { count.to_string() },
+    )?;
+    if let Some(&(largest, index)) = sizes.last().filter(|largest| largest.0 > 0) {
+        let mean = sizes.iter().map(|size| size.0).sum::<u64>() as f64 / sizes.len() as f64;
+        let median = human_bytes(sizes[(sizes.len() - 1) / 2].0);
+        let skew = largest as f64 / mean;
+        line(
+            "skew",
+            &format!(
+                "median {median}; the largest is number {index} with {}, {skew:.1} times the mean",
+                human_bytes(largest)
+            ),
+        )?;
+        print_histogram(&sizes, largest, out)?;
+    }
+    writeln!(out)
+}
+
+/// Counts subpartitions by raw size, from zero up, so that an even spread is one bar at the bottom.
+fn print_histogram(sizes: &[(u64, usize)], largest: u64, out: &mut dyn Write) -> io::Result<()> {
+    let width = largest.div_ceil(MAX_BUCKETS);
+    let mut counts = vec![0usize; largest.div_ceil(width) as usize];
+    sizes.iter().for_each(|size| counts[(size.0.saturating_sub(1) / width) as usize] += 1);
+    let fullest = counts.iter().copied().max().unwrap_or(1);
+    for (count, bucket) in counts.into_iter().zip(1..) {
+        let bar = "#".repeat((count * BAR_COLUMNS).div_ceil(fullest));
+        let row = format!(
+            "    up to {:>10} {count:>7} {bar}",
+            human_bytes((bucket * width).min(largest))
+        );
+        writeln!(out, "{}", row.trim_end())?;
+    }
+    Ok(())
+}

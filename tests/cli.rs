@@ -1,0 +1,152 @@
+//! The `spillway` command, run on real partition files.
+#![cfg(all(feature = "cli", not(spillway_loom)))]
+
+use spillway::{
+    Item, Partition, PartitionOptions, ReleasePolicy, Store, StoreOptions, Target, Wait,
+};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const SUBPARTITIONS: u32 = 8;
+const RECORD_BYTES: usize = 96;
+/// Subpartition 5 gets ten times as many.
+const RECORDS_EACH: u64 = 2_000;
+
+struct Fixture {
+    partition: Partition,
+    store: Store,
+    file: PathBuf,
+    directory: tempfile::TempDir,
+}
+
+fn skewed_partition() -> Fixture {
+    let directory = tempfile::tempdir().unwrap();
+    let store = Store::open(StoreOptions::new([directory.path()])).unwrap();
+    let options = PartitionOptions::new(SUBPARTITIONS).release_policy(ReleasePolicy::Incremental);
+    let (partition, mut writer) = store.create_partition(options).unwrap();
+    for subpartition in 0..SUBPARTITIONS {
+        for index in 0..RECORDS_EACH * if subpartition == 5 { 10 } else { 1 } {
+            let record =
+                index.wrapping_mul(0x9E37_79B9_7F4A_7C15).to_le_bytes().repeat(RECORD_BYTES / 8);
+            writer.write(Target::Subpartition(subpartition), &record).unwrap();
+        }
+    }
+    writer.write(Target::Broadcast, b"to all").unwrap();
+    writer.write_event(b"done").unwrap();
+    writer.finish().unwrap();
+    let only_entry = |folder: &Path| fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
+    let file = only_entry(&only_entry(directory.path()));
+    Fixture { partition, store, file, directory }
+}
+
+/// Returns the exit status, and all that was printed.
+fn spillway(arguments: &[&str], path: &Path) -> (i32, String) {
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_spillway")).args(arguments).arg(path).output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
+}
+
+#[track_caller]
+fn assert_says(result: (i32, String), status: i32, words: &[&str]) {
+    assert_eq!(result.0, status, "{}", result.1);
+    for word in words {
+        assert!(result.1.contains(word), "no {word:?} in:\n{}", result.1);
+    }
+}
+
+#[test]
+fn inspect_makes_skew_plain() {
+    let fixture = skewed_partition();
+    let expected = [
+        "the largest is number 5 with 1.9 MiB, 4.7 times the mean",
+        "      7 ####",
+        "ratio 0.",
+        "1 events",
+    ];
+    assert_says(spillway(&["inspect"], fixture.directory.path()), 0, &expected);
+}
+
+#[test]
+fn inspect_gives_scripts_exact_sizes() {
+    let fixture = skewed_partition();
+    let (status, text) = spillway(&["inspect", "--json"], &fixture.file);
+    assert_eq!(status, 0);
+    let json: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let partition = &json["partitions"][0];
+    let each_bytes = RECORDS_EACH * (4 + RECORD_BYTES as u64);
+    assert_eq!(partition["subpartitions"][0]["raw_bytes"], each_bytes);
+    assert_eq!(partition["subpartitions"][5]["raw_bytes"], 10 * each_bytes);
+    assert_eq!(partition["broadcast"]["raw_bytes"], 10);
+    assert_eq!(partition["total"]["raw_bytes"], 17 * each_bytes + 10);
+    assert_eq!(partition["file_bytes"], fixture.store.stats().stored_bytes_written);
+}
+
+#[test]
+fn verify_names_each_damaged_frame() {
+    let fixture = skewed_partition();
+    assert_says(spillway(&["verify"], &fixture.file), 0, &["ok (", "1 whole, 0 failed"]);
+    let mut bytes = fs::read(&fixture.file).unwrap();
+    let middle = bytes.len() / 2;
+    bytes[500] ^= 1;
+    bytes[middle] ^= 1;
+    fs::write(&fixture.file, bytes).unwrap();
+    let expected =
+        ["offset 108 (subpartition 0): checksum mismatch", "(subpartition 5)", "0 whole, 1 failed"];
+    assert_says(spillway(&["verify"], fixture.directory.path()), 1, &expected);
+}
+
+#[test]
+fn verify_notices_a_flip_in_any_byte_of_the_structure() {
+    let fixture = skewed_partition();
+    let intact = fs::read(&fixture.file).unwrap();
+    for offset in (0..130).chain(intact.len() - 120..intact.len()) {
+        let mut bytes = intact.clone();
+        bytes[offset] ^= 1 << (offset % 8);
+        fs::write(&fixture.file, bytes).unwrap();
+        assert_says(spillway(&["verify"], &fixture.file), 1, &["FAILED"]);
+    }
+}
+
+#[test]
+fn a_punched_hole_is_not_damage() {
+    let fixture = skewed_partition();
+    let mut view = fixture.partition.open_view(4..6, None).unwrap();
+    while view.read_record(Wait::ForDisk).unwrap() != Item::End {}
+    drop(view);
+    fixture.store.wait_for_cleanup();
+    if cfg!(target_os = "linux") {
+        assert!(fixture.store.stats().bytes_freed_early > 0);
+        assert_says(spillway(&["verify"], &fixture.file), 0, &["2 subpartitions freed"]);
+        assert_says(spillway(&["inspect"], &fixture.file), 0, &["8, of which 2 are freed"]);
+    }
+}
+
+#[test]
+fn unfinished_foreign_and_newer_files_are_told_apart() {
+    let fixture = skewed_partition();
+    let intact = fs::read(&fixture.file).unwrap();
+    let mut newer = intact.clone();
+    newer[8] = 2;
+    let cases: [(&[u8], &str); 5] = [
+        (&intact[..intact.len() / 2], "unfinished"),
+        (&intact[..intact.len() - 28], "unfinished"),
+        (b"", "unfinished"),
+        (b"name,price\nweir,3\n", "not a Spillway partition"),
+        (&newer, "unknown format version 2"),
+    ];
+    for (bytes, message) in cases {
+        fs::write(&fixture.file, bytes).unwrap();
+        for command in [&["verify"][..], &["inspect"], &["inspect", "--json"]] {
+            assert_says(spillway(command, &fixture.file), 1, &[message]);
+        }
+    }
+    assert_says(
+        spillway(&["verify"], &fixture.directory.path().join("absent")),
+        2,
+        &["cannot read"],
+    );
+}
