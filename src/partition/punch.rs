@@ -43,7 +43,9 @@ impl Puncher {
         }
         let mut state = self.state.lock();
         let was_idle = state.waiting.0.is_empty();
-        ranges.into_iter().for_each(|range| drop(state.waiting.add(range)));
+        for range in ranges {
+            state.waiting.add(range);
+        }
         was_idle
     }
 
