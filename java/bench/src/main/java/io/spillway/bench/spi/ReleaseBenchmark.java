@@ -106,7 +106,7 @@ public final class ReleaseBenchmark {
                 Medians of %s alternating turns after a warm-up, with the least and the most in
                 brackets. The call is `ResultPartitionManager.releasePartition`, and includes the
                 listeners of real channels. Space is back when the file system reports nine tenths
-                of it free; "Infinity" is more than %s s.
+                of it free, so nothing else may write to that disk. "Infinity" is more than %s s.
 
                 %s
                 ## Targets

@@ -22,7 +22,7 @@ final class ReleaseRunner {
     record Timing(double callMillis, double spaceBackMillis) {}
 
     static final int VIEWS = 1000;
-    static final int PATIENCE_SECONDS = 10;
+    static final int PATIENCE_SECONDS = 5;
 
     private static final int RECORD_BYTES = 1020;
     private static final int SETTLE_MILLIS = 300;
@@ -35,8 +35,10 @@ final class ReleaseRunner {
 
     Timing run(Contender contender, Cell.Channels channels, int sizeMib) throws Exception {
         NodeOptions options = contender.options();
+        // Each stalled remote gate keeps ten network buffers.
+        NodeOptions roomy = options.with(NodeOptions.NETWORK_MEMORY, "320m");
         try (ShuffleNode producer = new ShuffleNode(options, directory);
-                ShuffleNode other = new ShuffleNode(options, directory)) {
+                ShuffleNode other = new ShuffleNode(roomy, directory)) {
             ShuffleNode consumer = channels == Cell.Channels.LOCAL ? producer : other;
             Output output = write(producer, sizeMib);
             List<InputGate> gates = new ArrayList<>();
@@ -50,10 +52,11 @@ final class ReleaseRunner {
 
             Timing timing = release(output, producer.files().bytes());
 
-            held.forEach(Buffer::recycleBuffer);
+            // The gates first: Flink throws when a buffer goes back to an open channel that failed.
             for (InputGate gate : gates) {
                 gate.close();
             }
+            held.forEach(Buffer::recycleBuffer);
             return timing;
         }
     }

@@ -15,8 +15,9 @@ final class Report {
             Times are medians, with the least and the most in brackets. "speed" is the time of
             Flink's default shuffle over this one's; `auto-tuned` is set against `flink-tuned`.
             "on disk" is a share of the records' bytes. "memory" is the peak of network buffers in
-            use plus the peak growth of the resident size outside the heap. "heap" is Java
-            allocation. Each run reads through 16 gates, and hashes every byte that it reads.
+            use plus the peak growth of the resident size outside the heap. "heap" is all Java
+            allocation, set-up and the benchmark's own included: an object for each record would
+            add 16 or more. Each run reads through 16 gates, and hashes every byte that it reads.
             Geometric means are over `lineitem`, `keys` and `longs`, with 1,000 subpartitions.
             """;
 
@@ -89,6 +90,6 @@ final class Report {
     }
 
     private static String times(Optional<Double> ratio) {
-        return ratio.map(value -> number(value, 2) + "×").orElse("");
+        return ratio.filter(Double::isFinite).map(value -> number(value, 2) + "×").orElse("");
     }
 }
