@@ -6,10 +6,13 @@ import io.spillway.Spillway;
 import io.spillway.SpillwayException;
 import io.spillway.Store;
 import io.spillway.StoreOptions;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.concurrent.Executor;
 import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.runtime.shuffle.ShuffleEnvironmentContext;
 import org.apache.flink.runtime.taskmanager.NettyShuffleEnvironmentConfiguration;
 import org.jspecify.annotations.Nullable;
@@ -39,11 +42,7 @@ final class Backend implements AutoCloseable {
         Spillway.setLogHandler(Backend::log);
         releasePolicy = settings.releasePolicy;
         segmentBytes = flink.networkBufferSize();
-        host =
-                context.getHostAddress().getHostAddress()
-                        + " (TaskManager "
-                        + context.getTaskExecutorResourceId()
-                        + ")";
+        host = describeHost(context);
         ioExecutor = context.getIoExecutor();
 
         // Flink allocates its own read pool on first use, which never comes. Its allowance is ours.
@@ -79,6 +78,24 @@ final class Backend implements AutoCloseable {
                         : new MemorySize(settings.maxDiskBytes),
                 new MemorySize(readBytes),
                 new MemorySize((long) flink.sortShuffleMinBuffers() * segmentBytes));
+    }
+
+    /** For messages. The address that Flink hands over is the bound one, often the wildcard. */
+    private static String describeHost(ShuffleEnvironmentContext context) {
+        String host = context.getConfiguration().get(TaskManagerOptions.HOST);
+        if (host == null) {
+            InetAddress bound = context.getHostAddress();
+            host = bound.isAnyLocalAddress() ? localHostName() : bound.getHostAddress();
+        }
+        return host + " (TaskManager " + context.getTaskExecutorResourceId() + ")";
+    }
+
+    private static String localHostName() {
+        try {
+            return InetAddress.getLocalHost().getHostName();
+        } catch (UnknownHostException unnamed) {
+            return "a host without a name";
+        }
     }
 
     private static void log(System.Logger.Level level, String message, @Nullable Throwable cause) {

@@ -121,11 +121,21 @@ abstract class DecodingInputGate extends ForwardingInputGate {
     }
 
     @Override
+    public boolean isAvailable() {
+        return decoding.hasFrames() || gate.isAvailable();
+    }
+
+    @Override
+    public boolean isApproximatelyAvailable() {
+        return decoding.hasFrames() || gate.isApproximatelyAvailable();
+    }
+
+    @Override
     public void close() throws IOException {
         try {
             decoding.close();
         } finally {
-            gate.close();
+            super.close();
         }
     }
 }

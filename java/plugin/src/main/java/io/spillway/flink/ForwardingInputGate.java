@@ -129,4 +129,9 @@ abstract class ForwardingInputGate extends IndexedInputGate {
     public void triggerDebloating() {
         gate.triggerDebloating();
     }
+
+    @Override
+    public void close() throws IOException {
+        gate.close();
+    }
 }

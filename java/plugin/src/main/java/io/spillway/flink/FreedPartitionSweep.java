@@ -58,8 +58,11 @@ final class FreedPartitionSweep {
         return CompletableFuture.completedFuture(null)
                 .thenCompose(start -> askTaskManagers())
                 .thenCompose(reports -> job.stopTrackingAndReleasePartitions(selectFreed(reports)))
-                .handle((done, failure) -> end(sweep, failure))
-                .thenCompose(ended -> ended);
+                .<Void>handle(
+                        (done, failure) -> {
+                            end(sweep, failure);
+                            return null;
+                        });
     }
 
     private CompletableFuture<Collection<PartitionWithMetrics>> askTaskManagers() {
@@ -90,14 +93,13 @@ final class FreedPartitionSweep {
             }
         }
         LOG.info(
-                "Job {} reruns a producer. {} other partitions have been freed by consumption.",
+                "Job {} reruns a producer. {} partitions have been freed by consumption.",
                 job.getJobId(),
                 freed.size());
         return freed;
     }
 
-    private CompletableFuture<Void> end(
-            CompletableFuture<Void> sweep, @Nullable Throwable failure) {
+    private void end(CompletableFuture<Void> sweep, @Nullable Throwable failure) {
         if (failure != null) {
             LOG.warn(
                     "Cannot learn which partitions of job {} were freed. It may restart more often.",
@@ -109,6 +111,5 @@ final class FreedPartitionSweep {
             rerunResults.clear();
         }
         sweep.complete(null);
-        return sweep;
     }
 }

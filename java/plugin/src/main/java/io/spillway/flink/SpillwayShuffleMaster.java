@@ -21,6 +21,7 @@ import org.apache.flink.runtime.shuffle.ShuffleMaster;
 import org.apache.flink.runtime.shuffle.ShuffleMasterContext;
 
 /** Flink's own master, plus what the policies that release by consumption need from it. */
+@SuppressWarnings("try") // Flink declares what close() throws.
 final class SpillwayShuffleMaster extends NettyShuffleMaster {
     private final Map<JobID, FreedPartitionSweep> sweeps = new ConcurrentHashMap<>();
 
