@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 final class Buffers {
     private Buffers() {}
 
+    @SuppressWarnings("ByteBufferBackingArray") // `offset` adds the array's own offset.
     static byte @Nullable [] array(ByteBuffer buffer) {
         return buffer.hasArray() ? buffer.array() : null;
     }

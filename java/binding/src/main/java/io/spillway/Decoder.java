@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
  * that is altered, lost, repeated or out of order. It holds nothing native, and is not thread-safe.
  */
 public final class Decoder {
+    private static final int MAX_FRAME_BYTES = 64 << 10;
     private static final int COUNT_BITS = 21;
     private static final int COUNT_MASK = (1 << COUNT_BITS) - 1;
 
@@ -27,10 +28,7 @@ public final class Decoder {
      */
     public void decode(ByteBuffer frames, ByteBuffer output) throws SpillwayException {
         Buffers.checkWritable(output);
-        ByteBuffer input =
-                frames.hasArray() || frames.isDirect()
-                        ? frames
-                        : ByteBuffer.wrap(Buffers.copyOf(frames));
+        ByteBuffer input = frames.isDirect() ? frames : startOf(frames);
         long counts =
                 Native.decode(
                         framesDecoded,
@@ -45,5 +43,14 @@ public final class Decoder {
         framesDecoded += counts >>> (2 * COUNT_BITS);
         frames.position(frames.position() + ((int) (counts >>> COUNT_BITS) & COUNT_MASK));
         output.position(output.position() + ((int) counts & COUNT_MASK));
+    }
+
+    /** Heap bytes are copied, and a long input must not be copied again for each of its frames. */
+    private static ByteBuffer startOf(ByteBuffer frames) {
+        ByteBuffer start =
+                frames.remaining() > MAX_FRAME_BYTES
+                        ? frames.slice().limit(MAX_FRAME_BYTES)
+                        : frames;
+        return start.hasArray() ? start : ByteBuffer.wrap(Buffers.copyOf(start));
     }
 }

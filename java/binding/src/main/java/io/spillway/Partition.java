@@ -45,7 +45,7 @@ public final class Partition implements AutoCloseable {
      * @param end the subpartition after the last
      * @param listener told to read again, after {@link Content#PENDING} or a release. It runs on an
      *     I/O thread or on the releasing one, with no lock held, and should return quickly. What it
-     *     throws is logged.
+     *     throws is logged. It does not keep the view from being collected.
      * @return the view, for the caller to close
      * @throws SpillwayException.NotFound if the release policy has freed any of those subpartitions
      * @throws SpillwayException.Released if the scheduler has released the partition

@@ -32,6 +32,9 @@ public interface WriteMemory {
      */
     @Nullable ByteBuffer take() throws IOException;
 
-    /** Ends the loan of all pages taken so far. It comes after each write-out, and on close. */
+    /**
+     * Ends the loan of all pages taken so far. It comes after each write-out, and on close, but not
+     * from the Cleaner of a writer that was never closed.
+     */
     void giveBack();
 }
