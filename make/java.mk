@@ -3,12 +3,18 @@
 HOST_OS := $(if $(filter Darwin,$(shell uname -s)),macos,linux)
 HOST_CPU := $(patsubst arm64,aarch64,$(shell uname -m))
 SHARED_LIBRARY := libspillway.$(if $(filter macos,$(HOST_OS)),dylib,so)
-NATIVE := target/native/io/spillway/native
+HOST_LIBC := $(if $(findstring musl,$(shell ldd --version 2>&1)),-musl)
+NATIVE := target/native/io/spillway/native/$(HOST_OS)$(HOST_LIBC)-$(HOST_CPU)
 
-# Stages the library where the binding's jar picks it up.
-native: library
-	mkdir -p $(NATIVE)/$(HOST_OS)-$(HOST_CPU)
-	cp -p target/release/$(SHARED_LIBRARY) $(NATIVE)/$(HOST_OS)-$(HOST_CPU)/
+# Stages the library where the binding's jar picks it up. Its symbols stay, for crash logs.
+native: library target/native/META-INF/THIRD-PARTY-NOTICES
+	mkdir -p $(NATIVE)
+	if [ ! $(NATIVE)/$(SHARED_LIBRARY) -nt target/release/$(SHARED_LIBRARY) ]; then \
+	  strip -S -o $(NATIVE)/$(SHARED_LIBRARY) target/release/$(SHARED_LIBRARY); \
+	fi
+
+target/native/META-INF/THIRD-PARTY-NOTICES: Cargo.lock LICENSE make/notices.sh
+	CARGO='$(CARGO)' sh make/notices.sh $(@D) $$(rustc --print host-tuple)
 
 jars: native ## Build the plugin for every supported Flink, or for FLINK=2.3 alone
 	for flink in $(or $(FLINK),$(FLINKS)); do \

@@ -19,6 +19,9 @@ final class Native {
 
     static native void forcePanic() throws SpillwayException;
 
+    /** Returns 1 or 0 for each of RWF_NOWAIT, hole punching and MADV_POPULATE_READ. */
+    static native long[] probe(byte[] directory) throws SpillwayException;
+
     static native long storeOpen(
             byte[] zeroTerminatedDirectories,
             int codec,

@@ -2,6 +2,7 @@ package io.spillway;
 
 import java.io.ByteArrayOutputStream;
 import java.lang.ref.Reference;
+import java.nio.file.FileSystems;
 import java.nio.file.Path;
 
 /**
@@ -36,7 +37,10 @@ public final class Store implements AutoCloseable {
         }
         NativeLibrary.ensureLoaded();
         ByteArrayOutputStream directories = new ByteArrayOutputStream();
-        options.directories.forEach(directory -> appendPath(directory, directories));
+        for (Path directory : options.directories) {
+            directories.writeBytes(bytesOf(directory));
+            directories.write(0);
+        }
         long handle =
                 Native.storeOpen(
                         directories.toByteArray(),
@@ -61,7 +65,11 @@ public final class Store implements AutoCloseable {
     }
 
     /** A file URI spells out the very bytes that name the file, whatever the locale. */
-    private static void appendPath(Path path, ByteArrayOutputStream bytes) {
+    static byte[] bytesOf(Path path) {
+        if (!path.getFileSystem().equals(FileSystems.getDefault())) {
+            throw new IllegalArgumentException(path.toUri() + " is not a folder of the system's");
+        }
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         String escaped = path.toUri().toASCIIString();
         int index = "file://".length();
         while (index < escaped.length()) {
@@ -72,7 +80,7 @@ public final class Store implements AutoCloseable {
                             : escaped.charAt(index));
             index += isEscape ? 3 : 1;
         }
-        bytes.write(0);
+        return bytes.toByteArray();
     }
 
     static Thread newDaemon(String name, Runnable task) {
