@@ -21,19 +21,20 @@ class AdaptiveJoinTest {
     private static final Settings MANY_TASKS =
             Jobs.SMALL_TASKS.with("execution.batch.adaptive.auto-parallelism.max-parallelism", 8);
 
+    /** The sum takes from both sides, so that the planner cannot do it before the join. */
     private static final String SKEWED_JOIN =
             """
-            SELECT o_orderpriority, count(*), sum(l_quantity)
-            FROM (SELECT IF(l_linenumber < 5, 1, l_orderkey) AS k, l_quantity FROM lineitem)
+            SELECT o_orderpriority, sum(MOD(l_partkey, o_custkey))
+            FROM (SELECT IF(l_linenumber < 5, 1, l_orderkey) AS k, l_partkey FROM lineitem)
             JOIN orders ON k = o_orderkey
             GROUP BY o_orderpriority""";
 
     /** The planner cannot tell how few orders pass this filter. */
     private static final String SELECTIVE_JOIN =
             """
-            SELECT o_orderpriority, count(*), sum(l_quantity)
+            SELECT o_orderpriority, sum(MOD(l_partkey, o_custkey))
             FROM lineitem JOIN orders ON l_orderkey = o_orderkey
-            WHERE MOD(o_orderkey, 300) = 1
+            WHERE MOD(o_custkey, 300) = 1
             GROUP BY o_orderpriority""";
 
     private static List<String> skewedRows;

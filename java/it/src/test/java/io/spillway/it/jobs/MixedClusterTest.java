@@ -11,6 +11,7 @@ import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.apache.flink.api.common.operators.SlotSharingGroup;
 import org.apache.flink.core.execution.JobClient;
 import org.junit.jupiter.api.AutoClose;
@@ -30,19 +31,29 @@ class MixedClusterTest {
     private static final long COUNT = 500_000;
     private static final int TASKS = 2;
 
+    /** The adaptive batch scheduler takes no notice of a slot sharing group's resources. */
+    private static final Settings PLACING_SCHEDULER =
+            Settings.DEFAULTS.with("jobmanager.scheduler", "Default");
+
     @AutoClose private static StandaloneCluster cluster;
+    private static Map<String, FlinkProcess> taskManagers;
 
     @TempDir private Path scratch;
 
     @BeforeAll
     static void startCluster() throws Exception {
         NodeSpec spillway = NodeSpec.spillway();
-        cluster = RealClusters.startJobManager(spillway);
-        cluster.awaitRegistered(
-                cluster.addTaskManager(spillway.with(offering(SWITCHED_ON))),
-                cluster.addTaskManager(
-                        NodeSpec.STOCK.withJars(spillway.jars()).with(offering(JAR_ONLY))),
-                cluster.addTaskManager(NodeSpec.STOCK.with(offering(NO_JAR))));
+        cluster = RealClusters.startJobManager(spillway.with(PLACING_SCHEDULER));
+        taskManagers =
+                Map.of(
+                        SWITCHED_ON, cluster.addTaskManager(spillway.with(offering(SWITCHED_ON))),
+                        JAR_ONLY,
+                                cluster.addTaskManager(
+                                        NodeSpec.STOCK
+                                                .withJars(spillway.jars())
+                                                .with(offering(JAR_ONLY))),
+                        NO_JAR, cluster.addTaskManager(NodeSpec.STOCK.with(offering(NO_JAR))));
+        cluster.awaitRegistered(taskManagers.values().toArray(FlinkProcess[]::new));
     }
 
     @ParameterizedTest
@@ -89,16 +100,19 @@ class MixedClusterTest {
 
     private static JobClient startProducers(String producers, String consumers, Turnstile turnstile)
             throws Exception {
-        var environment = cluster.environment(Settings.DEFAULTS);
+        var environment = cluster.environment(PLACING_SCHEDULER);
+        String reader = "read from " + producers;
         var numbers = Numbers.upTo(environment, COUNT, TASKS).slotSharingGroup(needing(producers));
         Tally.take(
                 Numbers.scatter(numbers)
                         .map(turnstile.beforeReading())
+                        .name(reader)
                         .setParallelism(TASKS)
                         .slotSharingGroup(needing(consumers)),
                 TASKS);
         JobClient job = environment.executeAsync();
         turnstile.awaitArrivals(TASKS);
+        assertThat(taskManagers.get(consumers).log()).contains("Received task " + reader);
         return job;
     }
 
