@@ -15,5 +15,6 @@ soak: soak-jni
 soak-jni: native
 	$(MAVEN) -Dtest.excludedGroups= -Dgroups=soak -pl binding -am test
 
+# Not exported as CC, which would make Cargo rebuild the C libraries.
 test-consumers: native ## Build C, Maven and Cargo projects outside the checkout against Spillway
-	MAKE='$(MAKE)' CC='$(CC)' CARGO='$(CARGO)' MVN='$(MVN)' JAVA='$(JAVA)' sh tests/consumers/run.sh $(VERSION)
+	MAKE='$(MAKE)' C_COMPILER='$(CC)' CARGO='$(CARGO)' MVN='$(MVN)' JAVA='$(JAVA)' sh tests/consumers/run.sh $(VERSION)

@@ -23,9 +23,9 @@ flags() {
 }
 [ "$(flags --modversion)" = "$version" ]
 cp examples/release.c "$work/"
-$CC "$work/release.c" $(flags --cflags --libs) -o "$work/shared"
+$C_COMPILER "$work/release.c" $(flags --cflags --libs) -o "$work/shared"
 expect_example env LD_LIBRARY_PATH="$libdir" "$work/shared"
-$CC -static "$work/release.c" $(flags --static --cflags --libs) -Wl,--gc-sections -o "$work/static"
+$C_COMPILER -static "$work/release.c" $(flags --static --cflags --libs) -Wl,--gc-sections -o "$work/static"
 # shellcheck disable=SC2086
 $MAKE -s uninstall $places
 [ -z "$(find "$work/stage" ! -type d)" ]
