@@ -174,7 +174,10 @@ fn simulate(rng: &mut SmallRng) {
         let consumed: u64 = partitions.iter().map(|modelled| modelled.callbacks.count()).sum();
         let stats = fixture.store.stats();
         assert_eq!(stats.live_partitions, live().count() as u64);
-        assert_eq!(stats.live_views, live().map(|modelled| modelled.views.len() as u64).sum());
+        assert_eq!(
+            stats.live_views,
+            live().map(|modelled| modelled.views.len() as u64).sum::<u64>()
+        );
         assert_eq!(stats.released_by_consumption, consumed_earlier + consumed);
         if step % 20 == 0 {
             let finished = live().filter(|modelled| modelled.state != Writing).count();
