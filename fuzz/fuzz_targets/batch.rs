@@ -3,19 +3,24 @@
 #![no_main]
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
-use spillway::{BatchEntry, ErrorKind, Item, PartitionOptions, Target, Wait, Writer};
-use spillway_fuzz::Stores;
+use spillway::{BatchEntry, ErrorKind, Item, PartitionOptions, Store, Target, Wait, Writer};
+use spillway_fuzz::open_stores;
 use std::sync::LazyLock;
 
 /// Several times the write memory, and still quick.
 const MAX_TOTAL_BYTES: usize = 128 << 10;
-static STORES: LazyLock<Stores> = LazyLock::new(|| Stores::open(1 << 10));
+static STORES: LazyLock<[Store; 4]> = LazyLock::new(|| open_stores(1 << 10));
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| run(Unstructured::new(bytes)).unwrap_or_default());
 
 fn run(mut input: Unstructured) -> Result<()> {
-    let store = STORES.pick(&mut input)?;
-    let subpartitions = *input.choose(&[1, 2, 5, 70])?;
+    let store = input.choose(&*STORES)?;
+    // The runs before must have left nothing.
+    store.wait_for_cleanup();
+    let stats = store.stats();
+    assert_eq!([stats.disk_bytes_in_use, stats.write_memory_bytes, stats.open_files], [0; 3]);
+
+    let subpartitions = *input.choose(&[1, 2, 5, 20])?;
     let (partition, mut writer) =
         store.create_partition(PartitionOptions::new(subpartitions)).unwrap();
     let mut written = Vec::new();

@@ -4,50 +4,54 @@
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use spillway::{Chunk, Decoder, ErrorKind, PartitionOptions, Store, Target, Wait, fuzzing, limits};
-use spillway_fuzz::Stores;
+use spillway_fuzz::open_stores;
 use std::sync::LazyLock;
 
 const FRAME_BYTES: usize = 4 << 10;
-static STORES: LazyLock<Stores> = LazyLock::new(|| Stores::open(FRAME_BYTES));
+static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
+    let stores = open_stores(FRAME_BYTES);
+    stores.iter().flat_map(|store| shapes().map(|raw| encode(store, &raw))).collect()
+});
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| run(Unstructured::new(bytes)).unwrap_or_default());
 
 fn run(mut input: Unstructured) -> Result<()> {
-    let output_bytes = *input.choose(&[limits::MAX_FRAME_BYTES, FRAME_BYTES, 100, 0])?;
+    let output_bytes = *input.choose(&[FRAME_BYTES, limits::MAX_FRAME_BYTES, 100, 0])?;
+    let has_valid_checksums = input.ratio(7, 8)?;
     let mut frames =
         if input.arbitrary()? { altered_real_frames(input)? } else { input.take_rest().to_vec() };
-    decode(&frames, output_bytes);
-    fuzzing::stamp_stream(&mut frames);
+    if has_valid_checksums {
+        fuzzing::stamp_stream(&mut frames);
+    }
     decode(&frames, output_bytes);
     Ok(())
 }
 
 /// These get further into a codec than bytes that the fuzzer makes up.
 fn altered_real_frames(mut input: Unstructured) -> Result<Vec<u8>> {
-    let store = STORES.pick(&mut input)?;
-    let changes: [(u16, u8); 4] = input.arbitrary()?;
-    let row_bytes: u8 = input.arbitrary()?;
-    let raw = as_rows(input.take_rest(), row_bytes.into());
-    let mut frames = encode(store, &raw);
-    assert_eq!(decode(&frames, FRAME_BYTES), Some(raw));
-    for (offset, bits) in changes {
-        if let Some(offset) = usize::from(offset).checked_rem(frames.len()) {
-            frames[offset] ^= bits;
-        }
+    let mut frames = input.choose(&SAMPLES)?.clone();
+    for _ in 0..input.int_in_range(0..=16)? {
+        let offset = input.choose_index(frames.len())?;
+        frames[offset] ^= input.arbitrary::<u8>()?;
     }
     Ok(frames)
 }
 
-/// Cuts `bytes` into rows behind their lengths, unless `row_bytes` is zero. An odd size gives rows
-/// of several lengths.
-fn as_rows(mut bytes: &[u8], row_bytes: usize) -> Vec<u8> {
-    let mut rows = Vec::new();
-    while let Some(&first) = bytes.first().filter(|_| row_bytes > 0) {
-        let length = bytes.len().min(row_bytes + row_bytes % 2 * usize::from(first % 8));
-        rows.extend((length as u32).to_be_bytes());
-        rows.extend(bytes.split_off(..length).unwrap());
-    }
-    [&rows, bytes].concat()
+/// Rows, rows with text, text with zeros and without, and sparse noise: each suits another method.
+fn shapes() -> [Vec<u8>; 5] {
+    let noise = |number: u64| number.wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(20);
+    let text = |number| "quick deposits ".repeat(noise(number) as usize % 3).into_bytes();
+    let fields = |number| [number, noise(7), noise(number) % 999].map(u64::to_le_bytes).concat();
+    let row = |bytes: Vec<u8>| [&(bytes.len() as u32).to_be_bytes()[..], &bytes].concat();
+    let sparse = |number| (noise(number) % 251) << (8 * (noise(number) % 7));
+    let many = |item: &dyn Fn(u64) -> Vec<u8>| (0..30).flat_map(item).collect();
+    [
+        many(&|number| row(fields(number))),
+        many(&|number| row([fields(number), text(number)].concat())),
+        many(&|number| [&sparse(number).to_le_bytes().repeat(2)[..], &text(number)].concat()),
+        many(&text),
+        many(&|number| [number, number + 99].map(|n| sparse(n).to_le_bytes()).concat()),
+    ]
 }
 
 fn encode(store: &Store, raw: &[u8]) -> Vec<u8> {
@@ -60,6 +64,7 @@ fn encode(store: &Store, raw: &[u8]) -> Vec<u8> {
     while let Chunk::Frames(length) = view.read_frames(&mut buffer, Wait::ForDisk).unwrap() {
         frames.extend_from_slice(&buffer[..length]);
     }
+    assert_eq!(decode(&frames, FRAME_BYTES).as_deref(), Some(raw));
     frames
 }
 
