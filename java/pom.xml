@@ -36,6 +36,8 @@
     <!-- `-Dflink=1.20` picks another version through the profiles below. -->
     <flink.minor>2.3</flink.minor>
     <flink.version>2.3.0</flink.version>
+    <!-- These two name the folders of source that only some versions compile. -->
+    <flink.major>2</flink.major>
     <flink.api>2.3</flink.api>
     <log4j.version>2.26.1</log4j.version>
     <!-- Tagged tests that belong to other make targets. -->
@@ -211,6 +213,7 @@
       <properties>
         <flink.minor>1.20</flink.minor>
         <flink.version>1.20.5</flink.version>
+        <flink.major>1</flink.major>
         <flink.api>1.20</flink.api>
       </properties>
     </profile>

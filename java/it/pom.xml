@@ -12,7 +12,6 @@
   <description>Tests of the plugin on real Flink</description>
 
   <properties>
-    <flink.major>2</flink.major>
     <!-- These tests run much code briefly, so the optimising compiler would only take a core. -->
     <test.jvmArgs>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC -Xms1g</test.jvmArgs>
   </properties>
@@ -54,19 +53,4 @@
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <profile>
-      <id>flink-1</id>
-      <activation>
-        <property>
-          <name>flink</name>
-          <value>1.20</value>
-        </property>
-      </activation>
-      <properties>
-        <flink.major>1</flink.major>
-      </properties>
-    </profile>
-  </profiles>
 </project>

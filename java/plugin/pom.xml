@@ -47,6 +47,7 @@
             </goals>
             <configuration>
               <sources>
+                <source>src/main/flink-${flink.major}</source>
                 <source>src/main/flink-${flink.api}</source>
               </sources>
             </configuration>

@@ -13,7 +13,6 @@
 
   <properties>
     <flink.table.version>${flink.version}</flink.table.version>
-    <flink.major>2</flink.major>
   </properties>
 
   <dependencies>
@@ -109,7 +108,6 @@
       </activation>
       <properties>
         <flink.table.version>1.20.3</flink.table.version>
-        <flink.major>1</flink.major>
       </properties>
     </profile>
     <profile>

@@ -69,10 +69,6 @@ public final class SpillwayShuffleEnvironment
         }
     }
 
-    NettyShuffleEnvironment netty() {
-        return netty;
-    }
-
     private boolean takes(ResultPartitionType type) {
         return type.isBlockingOrBlockingPersistentResultPartition() && !isTiered;
     }

@@ -6,6 +6,8 @@ import io.spillway.View;
 import io.spillway.Wait;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
 import org.apache.flink.runtime.io.network.buffer.Buffer;
@@ -15,6 +17,7 @@ import org.apache.flink.runtime.io.network.partition.BufferAvailabilityListener;
 import org.apache.flink.runtime.io.network.partition.ResultSubpartition.BufferAndBacklog;
 import org.apache.flink.runtime.io.network.partition.ResultSubpartitionIndexSet;
 import org.apache.flink.runtime.io.network.partition.ResultSubpartitionView;
+import org.apache.flink.runtime.io.network.partition.consumer.LocalInputChannel;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,10 +33,13 @@ final class SpillwayView implements ResultSubpartitionView {
     private final SpillwayResultPartition partition;
     private final BufferAvailabilityListener listener;
     private final Backend backend;
+    private final int subpartitions;
+    private final boolean isLocal;
 
     private @Nullable View view;
     private @Nullable Throwable failure;
     private int sequenceNumber;
+    private long eventsRead;
     private boolean hasSentOpening;
 
     /** Set once the failure is sent or the channel has let go. */
@@ -53,6 +59,8 @@ final class SpillwayView implements ResultSubpartitionView {
         this.partition = partition;
         this.listener = listener;
         this.backend = backend;
+        this.subpartitions = range.size();
+        this.isLocal = listener instanceof LocalInputChannel;
         // A release may call the listener, and that read, before this constructor has returned.
         synchronized (this) {
             try {
@@ -65,14 +73,16 @@ final class SpillwayView implements ResultSubpartitionView {
 
     @Override
     public synchronized @Nullable BufferAndBacklog getNextBuffer() throws IOException {
+        int firstNumber = sequenceNumber;
         Buffer buffer = isDone ? null : read();
         lastReadWasEmpty = buffer == null;
         if (buffer == null) {
             return null;
         }
+        sequenceNumber++;
         lookAhead();
         int backlog = buffer.getDataType().isBlockingUpstream() ? 0 : backlog();
-        return new BufferAndBacklog(buffer, backlog, nextType, sequenceNumber++);
+        return new BufferAndBacklog(buffer, backlog, nextType, firstNumber);
     }
 
     private @Nullable Buffer read() throws IOException {
@@ -108,10 +118,31 @@ final class SpillwayView implements ResultSubpartitionView {
         }
     }
 
-    private static @Nullable Buffer readEvent(View source, int length) throws IOException {
+    /**
+     * An event comes once for each subpartition, which the gate counts. Over the network, a message
+     * for each would cost more than the data of a small partition.
+     */
+    private @Nullable Buffer readEvent(View source, int length) throws IOException {
+        int copiesLeft = subpartitions - (int) (eventsRead % subpartitions);
+        int fitting = Math.min(Bundles.MAX_BUFFERS, backend.segmentBytes / length);
+        int count = isLocal ? 1 : Math.min(copiesLeft, fitting);
+        List<Buffer> copies = new ArrayList<>(count);
         byte[] stored = new byte[length];
-        Content content = source.readFrames(ByteBuffer.wrap(stored), Wait.NEVER);
-        return content == Content.EVENT ? StoredEvents.toBuffer(stored) : null;
+        while (copies.size() < count
+                && source.readFrames(ByteBuffer.wrap(stored), Wait.NEVER) == Content.EVENT) {
+            copies.add(StoredEvents.toBuffer(stored));
+            // The receiver refuses an event that blocks its channel as part of a bundle.
+            if (copies.get(0).getDataType().isBlockingUpstream()) {
+                break;
+            }
+        }
+        if (copies.isEmpty()) {
+            return null;
+        }
+        eventsRead += copies.size();
+        // Each copy takes a number, and the caller counts one.
+        sequenceNumber += copies.size() - 1;
+        return Bundles.of(copies);
     }
 
     private @Nullable Buffer readFrames(View source) throws IOException {
