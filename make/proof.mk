@@ -1,6 +1,7 @@
-.PHONY: loom soak-rust fuzz
+.PHONY: loom soak-rust fuzz lint-fuzz
 
 test: loom
+lint: lint-fuzz
 
 # The flag would rebuild everything in the usual folder. Only loom's own speed matters here.
 loom: ## Check the release races in every order
@@ -21,3 +22,6 @@ fuzz: ## Fuzz each target for FUZZ_SECONDS (needs a nightly Rust; installs cargo
 	  $(CARGO) +nightly fuzz run --debug-assertions --release $$target -- \
 	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -len_control=0 -timeout=60 -print_final_stats=1 || exit 1; \
 	done
+
+lint-fuzz:
+	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
