@@ -41,6 +41,7 @@ struct Frames {
     reader: Reader,
     /// Whether read-ahead may hold something for this view. If not, reads skip its lock.
     has_asked_ahead: bool,
+    lost_windows: u32,
     failure: Option<Error>,
 }
 
@@ -57,8 +58,15 @@ impl View {
         shared.file.add_user();
         let cursor = Cursor::new(shared.file.id, range, shared.end());
         let reader = Reader::new(cursor, shared.context.frame_bytes);
-        let frames =
-            Frames { shared, number, listener, reader, has_asked_ahead: false, failure: None };
+        let frames = Frames {
+            shared,
+            number,
+            listener,
+            reader,
+            has_asked_ahead: false,
+            lost_windows: 0,
+            failure: None,
+        };
         Ok(Self { frames, style: Style::Undecided })
     }
 
@@ -125,7 +133,8 @@ impl Frames {
             .unwrap_or(Chunk::Pending);
         match chunk {
             Chunk::Frames(bytes) | Chunk::Event(bytes) => {
-                self.shared.counters().stored_bytes_read.add(bytes as u64)
+                self.shared.counters().stored_bytes_read.add(bytes as u64);
+                self.lost_windows = 0;
             }
             Chunk::End => self.shared.lifecycle.reach_end(self.number)?,
             Chunk::Pending => {}
@@ -156,7 +165,10 @@ impl Frames {
                     Ahead::Waiting => return Ok(None),
                     Ahead::Failed(error) => return Err(self.fail(error)),
                     Ahead::Ready(window) => Some(window),
-                    Ahead::Nothing => None,
+                    Ahead::Nothing => {
+                        self.lost_windows += u32::from(self.has_asked_ahead);
+                        None
+                    }
                 };
                 let result =
                     step(&mut self.reader, &mut Cached { file, window: window.as_deref() });
@@ -179,6 +191,7 @@ impl Frames {
                     view: self.number,
                     file: self.shared.file.clone(),
                     cursor: self.reader.cursor.clone(),
+                    lost_windows: self.lost_windows,
                     listener: self.listener.clone(),
                 });
                 Ok(None)

@@ -18,6 +18,8 @@ const MAX_WINDOW_BYTES: usize = 2 << 20;
 const METADATA_BYTES: usize = 1 << 10;
 /// How long a window is safe from being dropped after its view last looked at it.
 const GRACE: Duration = Duration::from_millis(100);
+/// The grace doubles with each window lost in a row, or a view that is always late would starve.
+const MAX_GRACE_DOUBLINGS: u32 = 12;
 
 /// A partition's id, and a view's number within it.
 type ViewKey = (u64, u64);
@@ -28,6 +30,8 @@ pub(crate) struct Request {
     pub(crate) view: u64,
     pub(crate) file: Arc<PartitionFile>,
     pub(crate) cursor: Cursor,
+    /// How many of the view's windows were dropped since it last delivered anything.
+    pub(crate) lost_windows: u32,
     pub(crate) listener: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
@@ -42,7 +46,7 @@ pub(crate) enum Ahead {
 enum Slot {
     Queued(QueueKey),
     Loading,
-    Ready(Arc<Window>, Instant),
+    Ready { window: Arc<Window>, last_used: Instant, grace: Duration },
     Failed(Error),
 }
 
@@ -97,7 +101,7 @@ impl ReadAhead {
             None => Ahead::Nothing,
             Some(Slot::Queued(_) | Slot::Loading) => Ahead::Waiting,
             Some(Slot::Failed(error)) => Ahead::Failed(error.clone()),
-            Some(Slot::Ready(window, last_used)) => {
+            Some(Slot::Ready { window, last_used, .. }) => {
                 *last_used = Instant::now();
                 Ahead::Ready(window.clone())
             }
@@ -142,7 +146,7 @@ impl ReadAhead {
     fn vacate(&self, state: &mut State, slot: &Slot) -> Option<Request> {
         match slot {
             Slot::Queued(key) => return state.queue.remove(key),
-            Slot::Ready(window, _) => self.recount(state, window.memory_bytes(), 0),
+            Slot::Ready { window, .. } => self.recount(state, window.memory_bytes(), 0),
             Slot::Loading | Slot::Failed(_) => {}
         }
         None
@@ -166,8 +170,10 @@ impl ReadAhead {
                 loaded.as_ref().ok().filter(|_| is_awaited).map_or(0, Window::memory_bytes);
             self.recount(&mut state, quota_bytes, kept_bytes);
             if is_awaited {
-                let slot = loaded.map_or_else(Slot::Failed, |window| {
-                    Slot::Ready(Arc::new(window), Instant::now())
+                let slot = loaded.map_or_else(Slot::Failed, |window| Slot::Ready {
+                    window: Arc::new(window),
+                    last_used: Instant::now(),
+                    grace: GRACE * (1 << request.lost_windows.min(MAX_GRACE_DOUBLINGS)),
                 });
                 state.slots.insert(view, slot);
             }
@@ -205,9 +211,10 @@ impl ReadAhead {
                 let now = Instant::now();
                 state.last_sweep = Some(now);
                 drop(state);
-                self.forget_where(
-                    |_, slot| matches!(slot, Slot::Ready(_, used) if now - *used > GRACE),
-                );
+                self.forget_where(|_, slot| match slot {
+                    Slot::Ready { last_used, grace, .. } => now - *last_used > *grace,
+                    _ => false,
+                });
                 state = self.state.lock();
             }
         }

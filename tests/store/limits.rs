@@ -272,3 +272,26 @@ fn files_and_offsets_past_4_gib_work() {
     partition.release("it is large");
     fixture.assert_nothing_left();
 }
+
+#[test]
+fn views_that_answer_their_listener_slowly_still_get_their_data() {
+    let fixture = Fixture::with(ReadMode::Mmap, |options| options.read_memory_bytes = 32 * KIB);
+    let script = Script::even(6, 1, 30 * KIB);
+    let partition = fixture.write(&script);
+    std::thread::scope(|scope| {
+        for index in 0..6 {
+            let mut consumer = Consumer::open(&partition, &script, index..index + 1).unwrap();
+            scope.spawn(move || {
+                for _ in 0..12 {
+                    if consumer.poll(Wait::Never).unwrap().is_some() {
+                        return;
+                    }
+                    consumer.bell.wait();
+                    // Longer than a window is safe from being dropped at first.
+                    std::thread::sleep(Duration::from_millis(250));
+                }
+                panic!("every window was dropped before its view came for it");
+            });
+        }
+    });
+}
