@@ -107,9 +107,9 @@ impl<'a, 'local> JavaBytes<'a, 'local> {
                 array.get_region(self.env, self.offset as i32, bytemuck::cast_slice_mut(copy))?;
                 call(copy)
             }),
-            // SAFETY: the range was checked against the live buffer, and the binding's contract
-            // is that nobody changes a buffer during a call.
             Memory::Direct(start) => {
+                // SAFETY: the range was checked against the live buffer, and the binding's contract
+                // is that nobody changes a buffer during a call.
                 call(unsafe { std::slice::from_raw_parts(start.add(self.offset), self.length) })
             }
         }
