@@ -17,7 +17,7 @@ import org.apache.logging.log4j.core.config.Property;
 final class ReleaseLog extends AbstractAppender implements AutoCloseable {
     private static final String LOGGER = "io.spillway.flink.SpillwayResultPartition";
     private static final Pattern RELEASE =
-            Pattern.compile("Released \\S+ of (?:Source: )?(\\S+).* by (\\w+)");
+            Pattern.compile("Released \\S+ of (?:Source: )?(\\w+).* by (\\w+)");
 
     private record Group(String producer, String strategy) {}
 
@@ -55,7 +55,7 @@ final class ReleaseLog extends AbstractAppender implements AutoCloseable {
                 (group, count) ->
                         lines.add(
                                 String.format(
-                                        "  %d from %-20s by %s",
+                                        "  %d from %-14s by %s",
                                         count, group.producer(), group.strategy())));
         return lines;
     }

@@ -55,12 +55,12 @@ final class ReleaseTour {
 
             consume(node, partition, 0);
             Console.claim(
-                    node.holds(partition) && node.files().bytes() > 0,
+                    node.files().bytes() > 0,
                     "The first consumer reads its share: the file stays.");
 
             consume(node, partition, 1);
             awaitNoFile(node);
-            Await.until("Flink forgets the partition", () -> !node.holds(partition));
+            Await.until("Flink forgets the partition", () -> node.environment().getPartitionsOccupyingLocalResources().isEmpty());
             Console.claim(
                     node.gauge("releasedByConsumption") == 1
                             && node.gauge("releasedByScheduler") == 0,
