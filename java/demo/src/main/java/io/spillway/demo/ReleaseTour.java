@@ -60,7 +60,9 @@ final class ReleaseTour {
 
             consume(node, partition, 1);
             awaitNoFile(node);
-            Await.until("Flink forgets the partition", () -> node.environment().getPartitionsOccupyingLocalResources().isEmpty());
+            Await.until(
+                    "Flink forgets the partition",
+                    () -> node.environment().getPartitionsOccupyingLocalResources().isEmpty());
             Console.claim(
                     node.gauge("releasedByConsumption") == 1
                             && node.gauge("releasedByScheduler") == 0,

@@ -10,8 +10,10 @@ import org.apache.flink.core.execution.PipelineExecutorServiceLoader;
 import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.runtime.rpc.RpcSystem;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.util.FileUtils;
+import org.apache.flink.util.Reference;
 
 /**
  * A JobManager and two TaskManagers in this process, which exchange data over Netty on loopback.
@@ -39,6 +41,13 @@ public final class EmbeddedCluster implements AutoCloseable {
                     .with("execution.attached", true)
                     .with("pipeline.object-reuse", true);
 
+    /** Loading this takes longer than all else in a cluster's start, so the clusters share one. */
+    private static final RpcSystem RPC = RpcSystem.load();
+
+    static {
+        Runtime.getRuntime().addShutdownHook(new Thread(RPC::close));
+    }
+
     private final Path directory;
     private final Settings settings;
     private final MetricCollector metrics = new MetricCollector();
@@ -63,7 +72,8 @@ public final class EmbeddedCluster implements AutoCloseable {
                                         .setHaServices(
                                                 MiniCluster.HaServices.WITH_LEADERSHIP_CONTROL)
                                         .withRandomPorts()
-                                        .build()));
+                                        .build()),
+                        () -> Reference.borrowed(RPC));
     }
 
     /** Starts a cluster, and waits until both TaskManagers have registered. */
