@@ -36,12 +36,9 @@ final class Advice {
                 + ": "
                 + Settings.nameOf(policy)
                 + ", data is freed once it has been read, and this reader may have come later: as a"
-                + " retry, a second consumer, a speculative attempt, or a join that was split or made"
-                + " broadcast at run time. Set "
+                + " retry, a second consumer or a speculative attempt. Set "
                 + RESTART_STRATEGY
-                + " so that Flink runs the producer again, or use the policy 'scheduler'. Such reruns"
-                + " are rarer with table.optimizer.adaptive-broadcast-join.strategy and"
-                + " table.optimizer.skewed-join-optimization.strategy set to none.";
+                + " so that Flink runs the producer again, or use the policy 'scheduler'.";
     }
 
     static String diskFull(String host, Throwable cause) {

@@ -78,6 +78,10 @@ abstract class DecodingInputGate extends ForwardingInputGate {
                 throw rerunOf(gate.getChannel(channel).getPartitionId(), event.text(), null);
             }
             streams[channel] = new Stream(event.text());
+            if (event.asksAboutRereads()) {
+                Rereads.answer(
+                        gate.getChannel(channel), Rereads.arePossibleIn(gate.getOwningTaskName()));
+            }
         }
     }
 

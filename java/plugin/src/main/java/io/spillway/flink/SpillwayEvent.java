@@ -23,22 +23,24 @@ public final class SpillwayEvent extends RuntimeEvent {
     private static final AtomicInteger RUNNING_ENVIRONMENTS = new AtomicInteger();
 
     private boolean isFailure;
+    private boolean asksAboutRereads;
     private String text = "";
 
     /** For Flink's deserializer. */
     public SpillwayEvent() {}
 
-    private SpillwayEvent(boolean isFailure, String text) {
+    private SpillwayEvent(boolean isFailure, boolean asksAboutRereads, String text) {
         this.isFailure = isFailure;
+        this.asksAboutRereads = asksAboutRereads;
         this.text = text.substring(0, Math.min(text.length(), MAX_TEXT_LENGTH));
     }
 
-    static SpillwayEvent opening(String host) {
-        return new SpillwayEvent(false, host);
+    static SpillwayEvent opening(String host, boolean asksAboutRereads) {
+        return new SpillwayEvent(false, asksAboutRereads, host);
     }
 
     static SpillwayEvent failure(String message) {
-        return new SpillwayEvent(true, message);
+        return new SpillwayEvent(true, false, message);
     }
 
     static void environmentStarted() {
@@ -53,6 +55,11 @@ public final class SpillwayEvent extends RuntimeEvent {
         return isFailure;
     }
 
+    /** Whether the view waits for the answer that {@link Rereads} describes. */
+    boolean asksAboutRereads() {
+        return asksAboutRereads;
+    }
+
     /** A failure's message, or else the producer's host. */
     String text() {
         return text;
@@ -62,6 +69,7 @@ public final class SpillwayEvent extends RuntimeEvent {
     public void write(DataOutputView out) throws IOException {
         out.writeByte(VERSION);
         out.writeBoolean(isFailure);
+        out.writeBoolean(asksAboutRereads);
         out.writeUTF(text);
     }
 
@@ -84,6 +92,7 @@ public final class SpillwayEvent extends RuntimeEvent {
                             + ". Put the same Spillway jar on every TaskManager.");
         }
         isFailure = in.readBoolean();
+        asksAboutRereads = in.readBoolean();
         text = in.readUTF();
     }
 }

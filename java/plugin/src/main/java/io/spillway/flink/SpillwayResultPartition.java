@@ -95,7 +95,7 @@ final class SpillwayResultPartition extends ResultPartition {
             }
             partition = created;
             memory = pages;
-            if (policy != ReleasePolicy.SCHEDULER) {
+            if (releasesItself()) {
                 backend.freedPartitions.watch(partitionId, this::state);
             }
         }
@@ -290,6 +290,10 @@ final class SpillwayResultPartition extends ResultPartition {
     protected ResultSubpartitionView createSubpartitionView(
             int index, BufferAvailabilityListener listener) {
         return createSubpartitionView(new ResultSubpartitionIndexSet(index), listener);
+    }
+
+    boolean releasesItself() {
+        return policy != ReleasePolicy.SCHEDULER;
     }
 
     View openView(ResultSubpartitionIndexSet range, Runnable listener) throws IOException {

@@ -9,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import org.apache.flink.runtime.io.network.NetworkSequenceViewReader;
 import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
 import org.apache.flink.runtime.io.network.buffer.Buffer;
 import org.apache.flink.runtime.io.network.buffer.Buffer.DataType;
@@ -47,6 +48,12 @@ final class SpillwayView implements ResultSubpartitionView {
 
     private boolean lastReadWasEmpty;
 
+    /** Events wait for a remote consumer's answer, which it could no longer send after the last. */
+    private boolean awaitsAnswer;
+
+    private boolean mayBeReread;
+    private boolean hasSentAll;
+
     // What the last look ahead found.
     private DataType nextType = DataType.NONE;
     private long nextBytes;
@@ -61,6 +68,8 @@ final class SpillwayView implements ResultSubpartitionView {
         this.backend = backend;
         this.subpartitions = range.size();
         this.isLocal = listener instanceof LocalInputChannel;
+        this.awaitsAnswer =
+                partition.releasesItself() && listener instanceof NetworkSequenceViewReader;
         // A release may call the listener, and that read, before this constructor has returned.
         synchronized (this) {
             try {
@@ -74,7 +83,7 @@ final class SpillwayView implements ResultSubpartitionView {
     @Override
     public synchronized @Nullable BufferAndBacklog getNextBuffer() throws IOException {
         int firstNumber = sequenceNumber;
-        Buffer buffer = isDone ? null : read();
+        Buffer buffer = hasNoMore() ? null : read();
         lastReadWasEmpty = buffer == null;
         if (buffer == null) {
             return null;
@@ -85,16 +94,22 @@ final class SpillwayView implements ResultSubpartitionView {
         return new BufferAndBacklog(buffer, backlog, nextType, firstNumber);
     }
 
+    /** The store counts a view as consumption once it has asked past the end, so some never ask. */
+    private boolean hasNoMore() {
+        return isDone || (hasSentAll && mayBeReread);
+    }
+
     private @Nullable Buffer read() throws IOException {
         Next next = peek();
         if (next != null && !hasSentOpening) {
             hasSentOpening = true;
-            return EventSerializer.toBuffer(SpillwayEvent.opening(backend.host), false);
+            return EventSerializer.toBuffer(
+                    SpillwayEvent.opening(backend.host, partition.releasesItself()), false);
         }
         if (next != null && view != null) {
             try {
                 if (next.content() == Content.EVENT) {
-                    return readEvent(view, (int) next.bytes());
+                    return awaitsAnswer ? null : readEvent(view, (int) next.bytes());
                 }
                 return next.content() == Content.FRAMES ? readFrames(view) : null;
             } catch (IOException | RuntimeException thrown) {
@@ -140,6 +155,9 @@ final class SpillwayView implements ResultSubpartitionView {
             return null;
         }
         eventsRead += copies.size();
+        hasSentAll =
+                copies.size() == copiesLeft
+                        && copies.get(0).getDataType() == DataType.END_OF_PARTITION;
         // Each copy takes a number, and the caller counts one.
         sequenceNumber += copies.size() - 1;
         return Bundles.of(copies);
@@ -162,13 +180,14 @@ final class SpillwayView implements ResultSubpartitionView {
 
     /** Netty sends what is announced as an event without credit, so this must be exact. */
     private void lookAhead() {
-        Next next = hasSentOpening ? peek() : null;
+        Next next = hasSentOpening && !hasNoMore() ? peek() : null;
         nextBytes = next != null && next.content() == Content.FRAMES ? next.bytes() : 0;
         if (nextBytes > 0) {
             nextType = DataType.DATA_BUFFER;
         } else {
             // Without a peek, the opening or the failure is next.
-            boolean isEvent = !isDone && (next == null || next.content() == Content.EVENT);
+            boolean isEvent =
+                    next == null ? !hasNoMore() : next.content() == Content.EVENT && !awaitsAnswer;
             nextType = isEvent ? DataType.EVENT_BUFFER : DataType.NONE;
         }
     }
@@ -189,6 +208,15 @@ final class SpillwayView implements ResultSubpartitionView {
     @Override
     public void notifyDataAvailable() {
         listener.notifyDataAvailable(this);
+    }
+
+    @Override
+    public void notifyRequiredSegmentId(int subpartition, int answer) {
+        synchronized (this) {
+            mayBeReread = Rereads.arePossibleBy(answer);
+            awaitsAnswer = false;
+        }
+        notifyDataAvailable();
     }
 
     @Override

@@ -81,6 +81,8 @@ class AdaptiveJoinTest {
 
             assertThat(Rows.of(result)).hasSize(5).isEqualTo(expected);
             assertThat(recordsReadAgain(cluster.graph(result.getJobID()))).isPositive();
+            // The join's inputs are kept, so nobody comes late. The exchange behind it is freed.
+            assertThat(cluster.metrics().restarts(result.getJobID())).isZero();
             assertThat(cluster.metrics().spillway("releasedByConsumption") == 0)
                     .isEqualTo(keepsData);
             Jobs.awaitNothingHeld(cluster);
