@@ -21,12 +21,17 @@ classpath = $(JAVA_BUILD)/spillway-$(1)/classes:$$(cat $(JAVA_BUILD)/spillway-$(
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help test lint format clean
+.PHONY: help test test-all soak lint format clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | sort | awk -F'|' '{printf "%-16s %s\n", $$1, $$2}'
 
 test: test-rust test-java ## Run the Rust, C and Java tests (FLINK=1.20 picks a version)
+test-all: test ## The same, then the Java tests on every other Flink version
+	for flink in $(filter-out $(ONE_FLINK),$(FLINKS)); do $(MAKE) test-java FLINK=$$flink || exit; done
+
+soak: soak-rust soak-flink ## Race a million operations in Rust, through JNI and through Flink
+
 lint: lint-rust lint-java ## Check formats, lints and types
 
 format: ## Format the Rust and Java source

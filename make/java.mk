@@ -1,4 +1,4 @@
-.PHONY: native jars test-java lint-java
+.PHONY: native jars test-java soak-flink lint-java
 
 HOST_OS := $(if $(filter Darwin,$(shell uname -s)),macos,linux)
 HOST_CPU := $(patsubst arm64,aarch64,$(shell uname -m))
@@ -25,6 +25,10 @@ jars: native ## Build the plugin for every supported Flink, or for FLINK=2.3 alo
 # TESTS=SomeTest runs one class.
 test-java: native
 	$(MAVEN) -Dflink=$(ONE_FLINK) $(if $(TESTS),-Dtest='$(TESTS)') package
+
+soak-flink: native
+	$(MAVEN) -Dflink=$(ONE_FLINK) -Dgroups=soak -Dtest.excludedGroups=cluster \
+	  -Dtest=DifferentialTest,SoakTest -pl it -am package
 
 lint-java:
 	$(MAVEN) -q spotless:check
