@@ -215,8 +215,9 @@ public final class Writer implements AutoCloseable {
         synchronized (handle) {
             if (!isClosed) {
                 isClosed = true;
-                batch = NO_ROOM;
                 handle.close();
+                // Only now, or a racing finish could succeed without the records in the batch.
+                batch = NO_ROOM;
                 if (pages != null) {
                     pages.close();
                 }

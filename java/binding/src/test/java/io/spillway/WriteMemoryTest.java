@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -143,5 +144,36 @@ class WriteMemoryTest extends StoreTestBase {
         mayGoOn.release();
         closing.join();
         writing.get();
+    }
+
+    @Test
+    void aFinishThatBeatsACloseFromAnotherThreadHasLostNoRecord() throws Exception {
+        for (int round = 0; round < 50; round++) {
+            Thread[] closing = new Thread[1];
+            try (Partition partition =
+                    partitionTaking(
+                            () -> {
+                                if (closing[0].getState() == Thread.State.NEW) {
+                                    closing[0].start();
+                                    LockSupport.parkNanos(5_000_000);
+                                }
+                                return ByteBuffer.allocateDirect(4096);
+                            })) {
+                closing[0] = new Thread(partition.writer()::close);
+                int written = 0;
+                try {
+                    // The last record joins a new batch while the close waits for its turn.
+                    for (; closing[0].getState() == Thread.State.NEW; written++) {
+                        partition.writer().write(0, new byte[1000]);
+                    }
+                    partition.writer().finish();
+                } catch (IllegalStateException theCloseCameFirst) {
+                    continue;
+                } finally {
+                    closing[0].join();
+                }
+                assertThat(Fixtures.consume(partition, 0, 1).size()).isEqualTo(written);
+            }
+        }
     }
 }
