@@ -58,6 +58,8 @@ test-aarch64: portable-native ## Run the Rust unit tests and the C tests on an e
 	$(WITH_ZIG) CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='$(QEMU)' \
 	  cargo-zigbuild test --locked --release --lib --target aarch64-unknown-linux-gnu.$(PORTABLE_GLIBC) -- $(TESTS)
 
-check-macos: $(ZIG_TOOLS)/bin/cargo-zigbuild ## Check that the library compiles for macOS
+# Nothing is linked, so `true` stands in for the compiler of the C libraries, and no SDK is needed.
+check-macos: ## Check the Rust source for macOS
 	[ -d "$$(rustc --print target-libdir --target aarch64-apple-darwin)" ] || rustup target add aarch64-apple-darwin
-	$(WITH_ZIG) cargo-zigbuild clippy --locked --lib --target aarch64-apple-darwin -- -D warnings
+	CC_aarch64_apple_darwin=true AR_aarch64_apple_darwin=true \
+	  $(CARGO) clippy --locked --lib --target aarch64-apple-darwin -- -D warnings

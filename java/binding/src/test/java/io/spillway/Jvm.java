@@ -82,6 +82,8 @@ final class Jvm {
         ProcessBuilder builder =
                 new ProcessBuilder(all).redirectErrorStream(true).redirectOutput(log.toFile());
         builder.environment().put("LC_ALL", locale);
+        // glibc trims only its first arena in full, and the others would look like a leak.
+        builder.environment().put("MALLOC_ARENA_MAX", "1");
         builder.environment().remove("JAVA_TOOL_OPTIONS");
         Process process = builder.start();
         try {
