@@ -22,6 +22,8 @@ fn run(fault: Fault, spoiled: std::ops::Range<usize>) -> (Vec<Call>, Vec<Error>)
         is_spoiled.then_some(fault).or((call == Call::ReadCached).then_some(MISS))
     });
     let (partition, mut writer) = rig.create(ReleasePolicy::Incremental);
+    // The janitor closes the file that tried hole punching. That must not race for a call's number.
+    rig.store.wait_for_cleanup();
     let mut errors = Vec::from_iter(write_all(&mut writer).err());
     if errors.is_empty() {
         for (index, wait) in [(0, Wait::Never), (1, Wait::ForDisk), (2, Wait::Never)] {
