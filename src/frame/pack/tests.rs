@@ -47,7 +47,7 @@ fn a_vector_routine_is_chosen_where_the_cpu_has_one() {
     #[cfg(target_arch = "aarch64")]
     assert!(names.contains(&"neon"));
     #[cfg(target_arch = "x86_64")]
-    assert_eq!(names.contains(&"avx2"), is_x86_feature_detected!("avx2"));
+    assert_eq!(names.contains(&"ssse3"), is_x86_feature_detected!("ssse3"));
 }
 
 #[test]

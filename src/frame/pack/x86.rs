@@ -1,4 +1,5 @@
-//! The pack codec on x86-64.
+//! The pack codec on x86-64. AVX2 has no routine: it cannot shuffle across a whole vector, and
+//! measures no faster than SSSE3.
 
 use super::shuffles::{GATHER, SPREAD, literals_before};
 use super::{Block, Mask, Routine, pack_blocks, unpack_blocks};
@@ -6,15 +7,13 @@ use std::arch::x86_64::*;
 
 pub(super) fn available() -> impl Iterator<Item = Routine> {
     let ssse3 = is_x86_feature_detected!("ssse3") && is_x86_feature_detected!("popcnt");
-    let avx2 = ssse3 && is_x86_feature_detected!("avx2");
-    let vbmi2 = avx2
+    let vbmi2 = ssse3
         && is_x86_feature_detected!("avx512f")
         && is_x86_feature_detected!("avx512bw")
         && is_x86_feature_detected!("avx512vbmi2");
     let routine = |name, pack, unpack| Routine { name, pack, unpack };
     [
         ssse3.then_some(routine("ssse3", pack_ssse3, unpack_ssse3)),
-        avx2.then_some(routine("avx2", pack_avx2, unpack_ssse3)),
         vbmi2.then_some(routine("avx512-vbmi2", pack_vbmi2, unpack_vbmi2)),
     ]
     .into_iter()
@@ -43,21 +42,6 @@ fn unpack_vbmi2(masks: &[Mask], literals: &[u8], blocks: &mut [Block]) -> (usize
             let bytes = _mm512_maskz_expand_epi8(bits, _mm512_loadu_si512(source.as_ptr().cast()));
             _mm512_storeu_si512(block.as_mut_ptr().cast(), bytes);
         }
-    })
-}
-
-#[target_feature(enable = "avx2,popcnt")]
-fn pack_avx2(blocks: &[Block], masks: &mut [Mask], literals: &mut [u8]) -> usize {
-    pack_blocks(blocks, masks, literals, |block, room| {
-        let mut zeros = 0;
-        for (index, half) in block.as_chunks::<32>().0.iter().enumerate() {
-            // SAFETY: the half holds the 32 bytes loaded.
-            let bytes = unsafe { _mm256_loadu_si256(half.as_ptr().cast()) };
-            let found = _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256()));
-            zeros |= u64::from(found as u32) << (32 * index);
-        }
-        gather(!zeros, block, room);
-        !zeros
     })
 }
 
