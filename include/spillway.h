@@ -315,7 +315,8 @@ spillway_status spillway_log_set_callback(const struct spillway_log_callback *ca
 //
 // `on_consumed` may be NULL. It is called at most once, after the policy has released the
 // partition, inside the `spillway_view_close` that completed it, and with no lock held. If the
-// scheduler's release comes first, it is destroyed without a call.
+// scheduler's release comes first, it is destroyed without a call. A failing writer destroys it
+// inside its own call, where a call on that writer gives `SPILLWAY_INVALID_STATE`.
 //
 // An option out of range gives `SPILLWAY_INVALID_ARGUMENT`, and too many subpartitions give
 // `SPILLWAY_LIMIT_EXCEEDED`.

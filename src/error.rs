@@ -55,10 +55,7 @@ impl Error {
     }
 
     pub(crate) fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
-        let kind = match cause.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => ErrorKind::DiskFull,
-            _ => ErrorKind::Io,
-        };
+        let kind = if is_out_of_space(cause) { ErrorKind::DiskFull } else { ErrorKind::Io };
         error!(kind, "cannot {action} {}: {cause}", path.display())
     }
 
@@ -88,6 +85,10 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
+
+pub(crate) fn is_out_of_space(cause: &io::Error) -> bool {
+    matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
 
 /// Runs a callback or a background task, whose panic must not stop the work around it.
 pub(crate) fn contain_panic(what: &str, task: impl FnOnce()) {

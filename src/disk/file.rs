@@ -98,7 +98,7 @@ impl PartitionFile {
         self.volume.janitor.submit(move || {
             this.location.get().inspect(|location| this.volume.remove(location));
             drop(open);
-            // Behind the close that the line above queues, which is what frees the blocks.
+            // Behind any close that a reader has queued, which is what frees the blocks.
             let volume = this.volume.clone();
             this.volume.janitor.submit(move || volume.counters.disk_bytes_in_use.subtract(bytes));
         });
@@ -131,13 +131,9 @@ impl PartitionFile {
         while !buffers.is_empty() {
             let file = self.open()?;
             let write = || uninterrupted(|| file.write_at(buffers, offset));
-            let mut result = self.volume.counters.disk_wait_nanos.time(write);
-            if result.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::StorageFull) {
-                // Files that are released but not yet deleted must not fail a writer.
-                self.volume.janitor.drain();
-                result = write();
-            }
-            let written = result
+            let written = self
+                .volume
+                .needing_space(|| self.volume.counters.disk_wait_nanos.time(write))
                 .and_then(|written| {
                     if written > 0 { Ok(written) } else { Err(io::ErrorKind::WriteZero.into()) }
                 })

@@ -34,6 +34,16 @@ impl Janitor {
         self.submitted.notify_one();
     }
 
+    /// As `submit`, but inside a task it runs at once, and not behind all that is queued.
+    pub(crate) fn submit_or_run(&self, task: impl FnOnce() + Send + 'static) {
+        if self.is_running_here() { task() } else { self.submit(task) }
+    }
+
+    /// Whether this thread is inside a task.
+    pub(crate) fn is_running_here(&self) -> bool {
+        self.state.lock().runner == Some(crate::sync::thread_id())
+    }
+
     /// Runs tasks until the janitor is closed.
     pub(crate) fn serve(&self) {
         let mut state = self.run_all(self.state.lock());

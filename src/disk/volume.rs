@@ -3,7 +3,7 @@
 use super::directories::Directory;
 use super::janitor::Janitor;
 use super::{Disk, DiskFile, random_id, uninterrupted};
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{Error, ErrorKind, Result, error, is_out_of_space};
 use crate::layout::FILE_EXTENSION;
 use crate::stats::Counters;
 use rustix::process::{Resource, getrlimit};
@@ -106,8 +106,19 @@ impl Volume {
     fn create_in(self: &Arc<Self>, directory: usize, id: u64) -> io::Result<(Location, OpenFile)> {
         let folder = self.directories[directory].folder()?;
         let path = folder.join(format!("{id:016x}.{FILE_EXTENSION}"));
-        let file = self.counted(|| self.disk.create(&path))?;
+        let file = self.needing_space(|| self.counted(|| self.disk.create(&path)))?;
         Ok((Location { path, directory }, file))
+    }
+
+    /// Files that are released but not yet deleted must not fail a writer.
+    pub(super) fn needing_space<T>(&self, call: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        match call() {
+            Err(cause) if is_out_of_space(&cause) => {
+                self.janitor.drain();
+                call()
+            }
+            result => result,
+        }
     }
 
     pub(super) fn reopen(self: &Arc<Self>, location: &Location) -> io::Result<OpenFile> {
@@ -144,7 +155,7 @@ impl Volume {
     pub(super) fn reserve(&self, bytes: u64, location: &Location) -> Result<()> {
         let in_use = &self.counters.disk_bytes_in_use;
         if !in_use.add_within(bytes, self.max_bytes) {
-            // Files that are released but not yet deleted must not fail a writer.
+            // As in `needing_space`.
             self.janitor.drain();
             if !in_use.add_within(bytes, self.max_bytes) {
                 return Err(error!(
@@ -213,7 +224,8 @@ impl std::ops::Deref for OpenFile {
 impl Drop for OpenFile {
     fn drop(&mut self) {
         let (file, volume) = (self.file.take(), self.volume.clone());
-        self.volume.janitor.submit(move || {
+        // Or a backlog of punches, which each open their file, would use up all descriptors.
+        self.volume.janitor.submit_or_run(move || {
             drop(file);
             volume.counters.open_files.subtract(1);
         });

@@ -112,6 +112,10 @@ impl Store {
     pub fn close(&self) {
         self.context.close();
         let threads = std::mem::take(&mut *self.threads.lock());
+        // A file task's log line may close the store. The threads wait for that task, and then end.
+        if self.context.volume.janitor.is_running_here() {
+            return;
+        }
         // A listener may close the store from one of these very threads.
         let others =
             threads.into_iter().filter(|other| other.thread().id() != thread::current().id());

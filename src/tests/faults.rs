@@ -1,5 +1,6 @@
 //! Any call to the disk may fail. That costs at most its partition, and leaves nothing behind.
 
+use super::logs::on_lines_about;
 use super::rig::{Rig, consume, write_all};
 use super::spy::{Call, Fault, MISS};
 use crate::disk::{Disk, OsDisk, PartitionFile, Volume};
@@ -8,8 +9,8 @@ use crate::{Error, ErrorKind, PartitionState, ReadMode, ReleasePolicy, Wait};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 use std::io::IoSlice;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
 
 /// Runs the workload with the calls in `spoiled` failing. Returns all calls, and the errors seen.
 fn run(fault: Fault, spoiled: std::ops::Range<usize>) -> (Vec<Call>, Vec<Error>) {
@@ -88,8 +89,8 @@ fn an_interruption_of_any_call_goes_unnoticed() {
     assert!(for_every_call(Fault::Error(Errno::INTR), 1).is_empty());
 }
 
-fn assert_clean_failures(number: Errno, kinds: &[ErrorKind]) {
-    for length in [1, FOR_GOOD] {
+fn assert_clean_failures(number: Errno, fewest_calls: usize, kinds: &[ErrorKind]) {
+    for length in [fewest_calls, FOR_GOOD] {
         let errors = for_every_call(Fault::Error(number), length);
         assert!(errors.iter().any(|error| error.kind() == kinds[0]));
         for error in errors {
@@ -101,17 +102,20 @@ fn assert_clean_failures(number: Errno, kinds: &[ErrorKind]) {
 
 #[test]
 fn a_full_disk_at_any_point_fails_cleanly() {
-    assert_clean_failures(Errno::NOSPC, &[ErrorKind::DiskFull, ErrorKind::Io]);
+    // A writer that is refused once waits for the janitor, and tries again.
+    let errors = for_every_call(Fault::Error(Errno::NOSPC), 1);
+    assert!(errors.iter().all(|error| error.kind() == ErrorKind::Io), "{errors:?}");
+    assert_clean_failures(Errno::NOSPC, 2, &[ErrorKind::DiskFull, ErrorKind::Io]);
 }
 
 #[test]
 fn an_io_error_at_any_point_fails_cleanly() {
-    assert_clean_failures(Errno::IO, &[ErrorKind::Io]);
+    assert_clean_failures(Errno::IO, 1, &[ErrorKind::Io]);
 }
 
 #[test]
 fn running_out_of_descriptors_at_any_point_fails_cleanly() {
-    assert_clean_failures(Errno::MFILE, &[ErrorKind::Io]);
+    assert_clean_failures(Errno::MFILE, 1, &[ErrorKind::Io]);
 }
 
 #[test]
@@ -170,23 +174,11 @@ fn a_subpartition_that_could_not_be_marked_as_freed_gets_no_hole() {
 
 #[test]
 fn where_holes_cannot_be_punched_incremental_acts_as_consumed_and_says_so_once() {
-    struct Log(Mutex<Vec<String>>);
-    impl log::Log for Log {
-        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
-            true
-        }
-        fn log(&self, record: &log::Record<'_>) {
-            self.0.lock().push(record.args().to_string());
-        }
-        fn flush(&self) {}
-    }
-    static LOG: Log = Log(Mutex::new(Vec::new()));
-    log::set_logger(&LOG).unwrap();
-    log::set_max_level(log::LevelFilter::Warn);
-
     let rig = Rig::new(&["disk"], |call, _| {
         (call == Call::Punch).then_some(Fault::Error(Errno::OPNOTSUPP))
     });
+    let (lines, logged) = mpsc::channel();
+    on_lines_about(rig.root.path(), move |line| lines.send(line).unwrap_or_default());
     for _ in 0..3 {
         let partition = rig.write(ReleasePolicy::Incremental).unwrap();
         for index in [0, 0, 1, 2] {
@@ -195,8 +187,7 @@ fn where_holes_cannot_be_punched_incremental_acts_as_consumed_and_says_so_once()
         assert_eq!(partition.state(), PartitionState::Consumed);
     }
     assert!(rig.files("disk").is_empty());
-    let root = rig.root.path().to_str().unwrap();
-    let lines: Vec<_> = LOG.0.lock().iter().filter(|line| line.contains(root)).cloned().collect();
+    let lines: Vec<_> = logged.try_iter().collect();
     assert!(matches!(&lines[..], [line] if line.contains("cannot punch holes")), "{lines:?}");
 }
 

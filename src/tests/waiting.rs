@@ -2,9 +2,10 @@
 
 use super::rig::{PATIENCE, Rig, consume, open, write_all};
 use super::spy::{Call, MISS};
+use super::trap::Trap;
 use crate::{ErrorKind, Next, PartitionState, ReleasePolicy, Wait};
 use parking_lot::Mutex;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::thread;
 
 #[test]
@@ -37,46 +38,6 @@ fn opening_reading_without_waiting_closing_and_releasing_make_no_call_that_may_w
         let mut calls = calls.lock().clone();
         calls.dedup();
         assert_eq!(calls, [Call::ReadCached]);
-    }
-}
-
-/// Holds the next call of one kind inside the disk.
-#[derive(Default)]
-struct Trap(Mutex<Option<(Call, mpsc::SyncSender<()>)>>);
-
-impl Trap {
-    fn rig(self: &Arc<Self>) -> Rig {
-        let trap = self.clone();
-        Rig::new(&["disk"], move |call, _| {
-            let sprung = trap.0.lock().take_if(|(awaited, _)| *awaited == call);
-            if let Some((_, meeting)) = sprung {
-                meeting.send(()).and_then(|()| meeting.send(())).unwrap_or_default();
-            }
-            (call == Call::ReadCached).then_some(MISS)
-        })
-    }
-
-    /// Starts `stuck`, and runs `meanwhile` to its end while the call is held.
-    fn hold<T: Send>(
-        &self,
-        call: Call,
-        stuck: impl FnOnce() -> T + Send,
-        meanwhile: impl FnOnce() + Send,
-    ) -> T {
-        thread::scope(|scope| {
-            let (meeting, met) = mpsc::sync_channel(0);
-            *self.0.lock() = Some((call, meeting));
-            let stuck = scope.spawn(stuck);
-            met.recv_timeout(PATIENCE).expect("the call");
-            let (done, is_done) = mpsc::channel();
-            scope.spawn(move || {
-                meanwhile();
-                done.send(()).unwrap();
-            });
-            is_done.recv_timeout(PATIENCE).expect("no wait for the disk");
-            drop(met);
-            stuck.join().unwrap()
-        })
     }
 }
 
