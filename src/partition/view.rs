@@ -135,6 +135,9 @@ impl Frames {
             Chunk::Frames(bytes) | Chunk::Event(bytes) => {
                 self.shared.counters().stored_bytes_read.add(bytes as u64);
                 self.lost_windows = 0;
+                if self.has_asked_ahead {
+                    self.shared.context.read_ahead.renew((self.shared.file.id, self.number));
+                }
             }
             Chunk::End => self.shared.lifecycle.reach_end(self.number)?,
             Chunk::Pending => {}

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 const MAX_WINDOW_BYTES: usize = 2 << 20;
 /// A window's room for headers and index entries, beside one whole frame.
 const METADATA_BYTES: usize = 1 << 10;
-/// How long a window is safe from being dropped after its view last looked at it.
+/// How long a window is safe from being dropped after its view last read from it.
 const GRACE: Duration = Duration::from_millis(100);
 /// The grace doubles with each window lost in a row, or a view that is always late would starve.
 const MAX_GRACE_DOUBLINGS: u32 = 12;
@@ -97,14 +97,18 @@ impl ReadAhead {
     }
 
     pub(crate) fn poll(&self, view: ViewKey) -> Ahead {
-        match self.state.lock().slots.get_mut(&view) {
+        match self.state.lock().slots.get(&view) {
             None => Ahead::Nothing,
             Some(Slot::Queued(_) | Slot::Loading) => Ahead::Waiting,
             Some(Slot::Failed(error)) => Ahead::Failed(error.clone()),
-            Some(Slot::Ready { window, last_used, .. }) => {
-                *last_used = Instant::now();
-                Ahead::Ready(window.clone())
-            }
+            Some(Slot::Ready { window, .. }) => Ahead::Ready(window.clone()),
+        }
+    }
+
+    /// For a view that has delivered something. One that only peeks must not keep its window.
+    pub(crate) fn renew(&self, view: ViewKey) {
+        if let Some(Slot::Ready { last_used, .. }) = self.state.lock().slots.get_mut(&view) {
+            *last_used = Instant::now();
         }
     }
 

@@ -5,10 +5,11 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use spillway::ErrorKind::LimitExceeded;
 use spillway::limits::{MAX_OPEN_VIEWS, MAX_RECORD_BYTES, MAX_SUBPARTITIONS};
 use spillway::{
-    BatchEntry, Chunk, Codec, Item, Listener, Partition, PartitionOptions, ReadMode, Target, Wait,
+    BatchEntry, Chunk, Codec, Item, Listener, Next, Partition, PartitionOptions, ReadMode, Target,
+    Wait,
 };
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// What a store with one writer and two I/O threads may add to its budgets.
 const RESIDENT_CONSTANT_BYTES: usize = 8 * MIB;
@@ -117,6 +118,23 @@ fn idle_views_that_hold_all_read_memory_neither_stop_an_active_one_nor_lose_thei
         for mut consumer in idle {
             consumer.read_to_end(Wait::Never).unwrap();
         }
+    }
+}
+
+#[test]
+fn views_that_only_peek_cannot_keep_the_read_memory_from_one_that_reads() {
+    let fixture = Fixture::with(ReadMode::Mmap, |options| options.read_memory_bytes = 128 * KIB);
+    let script = Script::even(11, 50, 4 * KIB);
+    let partition = fixture.write(&script);
+    let open = |index| partition.open_view(index..index + 1, None).unwrap();
+    let mut peeking: Vec<_> = (0..10).map(open).collect();
+    let mut peek_all =
+        || peeking.iter_mut().map(|view| view.peek(Wait::Never).unwrap()).collect::<Vec<_>>();
+    let mut reader = Consumer::open(&partition, &script, 10..11).unwrap();
+    let start = Instant::now();
+    while peek_all().contains(&Next::Pending) || reader.poll(Wait::Never).unwrap() != Some(true) {
+        assert!(start.elapsed() < Duration::from_secs(60), "a view is starved");
+        std::thread::yield_now();
     }
 }
 
