@@ -1,6 +1,7 @@
 package io.spillway;
 
 import java.lang.ref.Cleaner;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongConsumer;
 
 /**
@@ -12,15 +13,43 @@ final class Handle {
             Cleaner.create(task -> Store.newDaemon("spillway-cleaner", task));
 
     final long value;
+    private final Closer closer;
     private final Cleaner.Cleanable cleanable;
 
-    /** {@code closer} must not refer to {@code owner}. */
-    Handle(Object owner, long value, LongConsumer closer) {
+    private static final class Closer implements Runnable {
+        private final AtomicBoolean isClosed = new AtomicBoolean();
+        private final long value;
+        private final LongConsumer close;
+
+        Closer(long value, LongConsumer close) {
+            this.value = value;
+            this.close = close;
+        }
+
+        @Override
+        public void run() {
+            if (isClosed.getAndSet(true)) {
+                return;
+            }
+            try {
+                close.accept(value);
+            } catch (IllegalStateException refused) {
+                // It came from inside one of the object's own calls, so a later close must work.
+                isClosed.set(false);
+                throw refused;
+            }
+        }
+    }
+
+    /** {@code close} must not refer to {@code owner}. */
+    Handle(Object owner, long value, LongConsumer close) {
         this.value = value;
-        this.cleanable = CLEANER.register(owner, () -> closer.accept(value));
+        this.closer = new Closer(value, close);
+        this.cleanable = CLEANER.register(owner, closer);
     }
 
     void close() {
+        closer.run();
         cleanable.clean();
     }
 }

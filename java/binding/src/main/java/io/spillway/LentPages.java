@@ -13,7 +13,6 @@ final class LentPages {
     private final WriteMemory memory;
     private final List<ByteBuffer> lent = new ArrayList<>();
     private @Nullable Throwable failure;
-    private volatile @Nullable Thread threadInside;
 
     LentPages(WriteMemory memory) {
         this.memory = memory;
@@ -25,7 +24,6 @@ final class LentPages {
         if (failure != null) {
             return null;
         }
-        threadInside = Thread.currentThread();
         try {
             ByteBuffer page = memory.take();
             if (page != null) {
@@ -39,14 +37,11 @@ final class LentPages {
         } catch (Throwable thrown) {
             failure = thrown;
             return null;
-        } finally {
-            threadInside = null;
         }
     }
 
     void giveBack() {
         lent.clear();
-        threadInside = Thread.currentThread();
         try {
             memory.giveBack();
         } catch (Throwable thrown) {
@@ -55,8 +50,6 @@ final class LentPages {
             } else if (failure != thrown) {
                 failure.addSuppressed(thrown);
             }
-        } finally {
-            threadInside = null;
         }
     }
 
@@ -64,10 +57,6 @@ final class LentPages {
     void close() {
         lent.clear();
         memory.giveBack();
-    }
-
-    boolean isCallingBack() {
-        return threadInside == Thread.currentThread();
     }
 
     /** Releases the partition, and throws, if the memory has thrown during a native call. */

@@ -30,8 +30,11 @@ public final class Writer implements AutoCloseable {
     private final int subpartitions;
     private final @Nullable LentPages pages;
 
-    /** Has no room once the writer has stopped, which sends each write to the library's refusal. */
+    /** Has no room during a call or after the last, which sends each write to its refusal. */
     private Batch batch = new Batch(BATCH_BYTES, BATCH_RECORDS);
+
+    /** The thread inside a native call. Any other only needs to see that it is not the one. */
+    private @Nullable Thread caller;
 
     private boolean isClosed;
 
@@ -151,16 +154,21 @@ public final class Writer implements AutoCloseable {
 
     private void sendBatch() throws IOException {
         Batch full = batch;
-        int count = full.usedEntries / 2;
-        int length = full.usedBytes;
-        if (count > 0) {
-            full.usedEntries = 0;
-            full.usedBytes = 0;
-            call(
-                    () ->
-                            Native.writerWriteBatch(
-                                    handle.value, full.entries, count, full.bytes, length));
+        if (full.usedEntries == 0) {
+            return;
         }
+        call(
+                () -> {
+                    Native.writerWriteBatch(
+                            handle.value,
+                            full.entries,
+                            full.usedEntries / 2,
+                            full.bytes,
+                            full.usedBytes);
+                    // Exactly here, so that a StackOverflowError neither loses nor repeats them.
+                    full.usedEntries = 0;
+                    full.usedBytes = 0;
+                });
     }
 
     /**
@@ -188,16 +196,29 @@ public final class Writer implements AutoCloseable {
     }
 
     private void call(NativeCall call) throws IOException {
+        refuseCallFromInside();
+        Batch afterwards = batch;
+        caller = Thread.currentThread();
+        batch = NO_ROOM;
         try {
             call.run();
         } catch (SpillwayException failure) {
-            batch = NO_ROOM;
+            afterwards = NO_ROOM;
             throw failure;
         } finally {
+            batch = afterwards;
+            caller = null;
             Reference.reachabilityFence(this);
         }
         if (pages != null) {
             pages.checkFor(partition);
+        }
+    }
+
+    private void refuseCallFromInside() {
+        if (caller == Thread.currentThread()) {
+            throw new IllegalStateException(
+                    "a writer cannot be called from inside its WriteMemory, or a log line of its own");
         }
     }
 
@@ -207,10 +228,7 @@ public final class Writer implements AutoCloseable {
      */
     @Override
     public void close() {
-        if (pages != null && pages.isCallingBack()) {
-            throw new IllegalStateException(
-                    "a writer cannot be closed from inside its WriteMemory");
-        }
+        refuseCallFromInside();
         // A second caller must not return, and reuse the pages, while the first still waits.
         synchronized (handle) {
             if (!isClosed) {
