@@ -13,6 +13,8 @@
 
   <properties>
     <maven.compiler.release>11</maven.compiler.release>
+    <!-- OutgoingBuffersTest uses it up. -->
+    <test.jvmArgs>-XX:MaxDirectMemorySize=4m</test.jvmArgs>
   </properties>
 
   <dependencies>
