@@ -80,7 +80,8 @@ class DifferentialTest {
     }
 
     static IntStream seeds() {
-        return IntStream.range(0, COMBINATIONS);
+        IntStream withEventsBackToBack = IntStream.of(899, 1170);
+        return IntStream.concat(IntStream.range(0, COMBINATIONS), withEventsBackToBack);
     }
 
     static IntStream moreSeeds() {
@@ -130,7 +131,10 @@ class DifferentialTest {
                         : ResultPartitionType.BLOCKING;
         OutputSpec spec = new OutputSpec(type, subpartitions, random.nextInt(8) == 0);
         Script script = new Script(random, subpartitions, segmentBytes, spec.broadcast());
-        Written oracle = write(script, spec, flink);
+        // Over the network, Flink 2 delivers the first of two adjacent events in place of both.
+        Pair trusted =
+                script.hasEventsBackToBack() ? new Pair(flink.producer(), flink.producer()) : flink;
+        Written oracle = write(script, spec, trusted);
         Written ours = write(script, spec, spillway);
 
         assertThat(ours.subpartitionBytes()).isEqualTo(oracle.subpartitionBytes());

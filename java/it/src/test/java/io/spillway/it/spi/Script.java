@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 import org.apache.flink.runtime.event.AbstractEvent;
 
 /** A random run of records, broadcast records and events, which can be played to any output. */
@@ -65,6 +66,15 @@ final class Script {
                         step ->
                                 step.target() == EVERY_SUBPARTITION
                                         && step.item() instanceof ByteBuffer);
+    }
+
+    boolean hasEventsBackToBack() {
+        return IntStream.range(1, steps.size())
+                .anyMatch(index -> isEvent(index - 1) && isEvent(index));
+    }
+
+    private boolean isEvent(int position) {
+        return steps.get(position).item() instanceof AbstractEvent;
     }
 
     /** The step that wrote an item; null for records too short to tell apart. */
