@@ -30,7 +30,7 @@ test: test-rust test-java ## Run the Rust, C and Java tests (FLINK=1.20 picks a 
 test-all: test ## The same, then the Java tests on every other Flink version
 	for flink in $(filter-out $(ONE_FLINK),$(FLINKS)); do $(MAKE) test-java FLINK=$$flink || exit; done
 
-soak: soak-rust soak-flink ## Race a million operations in Rust, through JNI and through Flink
+soak: soak-rust soak-jni soak-flink ## Race a million operations in Rust, through JNI and through Flink
 
 lint: lint-rust lint-java ## Check formats, lints and types
 

@@ -10,8 +10,6 @@ test-plugin-jar: native
 	$(call package,plugin)
 	$(JAVA) -jar target/jars/spillway-flink-$(ONE_FLINK)-$(VERSION).jar target
 
-soak: soak-jni
-
 soak-jni: native
 	$(MAVEN) -Dtest.excludedGroups= -Dgroups=soak -pl binding -am test
 

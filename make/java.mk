@@ -26,8 +26,9 @@ jars: native ## Build the plugin for every supported Flink, or for FLINK=2.3 alo
 test-java: native
 	$(MAVEN) -Dflink=$(ONE_FLINK) $(if $(TESTS),-Dtest='$(TESTS)') package
 
+# Unlike the short tests, these run long enough to gain from the optimising compiler.
 soak-flink: native
-	$(MAVEN) -Dflink=$(ONE_FLINK) -Dgroups=soak -Dtest.excludedGroups=cluster \
+	$(MAVEN) -Dflink=$(ONE_FLINK) -Dgroups=soak -Dtest.excludedGroups=cluster -Dtest.jvmArgs=-XX:+UseParallelGC \
 	  -Dtest=DifferentialTest,SoakTest -pl it -am package
 
 lint-java:

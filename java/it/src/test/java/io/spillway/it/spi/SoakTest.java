@@ -2,6 +2,7 @@ package io.spillway.it.spi;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.spillway.LiveObjects;
 import io.spillway.it.spi.Nodes.Pair;
 import io.spillway.testkit.spi.NodeOptions;
 import io.spillway.testkit.spi.Output;
@@ -73,6 +74,9 @@ class SoakTest {
     @Timeout(value = 30, unit = TimeUnit.MINUTES)
     void aLongRaceLeavesNothingBehind() throws Exception {
         race(167_000);
+        System.out.printf(
+                "%s, %s: %d partitions, %d whole reads, nothing left%n",
+                route, policy, created.sum(), wholeReads.sum());
     }
 
     private void race(int operations) throws Exception {
@@ -89,6 +93,7 @@ class SoakTest {
         slots.get(0).drop();
         pair.assertNothingLeft();
         long descriptors = countDescriptors();
+        LiveObjects live = LiveObjects.count();
 
         List<Callable<Void>> workers = new ArrayList<>();
         for (int thread = 0; thread < THREADS; thread++) {
@@ -108,7 +113,14 @@ class SoakTest {
         }
 
         pair.assertNothingLeft();
-        Nodes.eventually(() -> assertThat(countDescriptors()).isLessThanOrEqualTo(descriptors));
+        // What earlier tests have left to the collector may go meanwhile.
+        Nodes.eventually(
+                () -> {
+                    assertThat(countDescriptors()).isLessThanOrEqualTo(descriptors);
+                    LiveObjects left = LiveObjects.count();
+                    assertThat(left.handles()).isLessThanOrEqualTo(live.handles());
+                    assertThat(left.references()).isLessThanOrEqualTo(live.references());
+                });
         ShuffleNode producer = pair.producer();
         assertThat(producer.gauge("releasedByScheduler") + producer.gauge("releasedByConsumption"))
                 .isEqualTo(created.sum());
