@@ -3,14 +3,16 @@ package io.spillway.flink;
 import io.spillway.flink.FreedPartitions.Report;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.jobgraph.IntermediateDataSetID;
-import org.apache.flink.runtime.jobgraph.IntermediateResultPartitionID;
 import org.apache.flink.runtime.shuffle.JobShuffleContext;
 import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
 import org.jspecify.annotations.Nullable;
@@ -18,10 +20,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Tells one job's scheduler of all partitions that consumption has freed, when a producer reruns.
+ * Makes one job's scheduler give up a whole result, when one of its producers reruns and
+ * consumption has freed any of it.
  *
  * <p>On its own, the scheduler learns of one missing partition per failure, so a late reader of 50
- * producers would cost 50 restarts. After a sweep, the next failure reruns all that is needed.
+ * producers would cost 50 restarts. After a sweep, the next failure reruns them all. Partitions
+ * that are still whole go too, or the retries would free them in turn, and cost another round.
  */
 final class FreedPartitionSweep {
     private static final Logger LOG = LoggerFactory.getLogger(FreedPartitionSweep.class);
@@ -29,27 +33,57 @@ final class FreedPartitionSweep {
     /** Flink cannot tell when all TaskManagers have answered, so each sweep takes this long. */
     private static final Duration WAIT_FOR_REPORTS = Duration.ofSeconds(1);
 
+    /**
+     * The JobMaster gathers reports from several threads in a plain map, which can break for good.
+     * One rerun may then be an ordinary retry, but a second is taken for a late reader's.
+     */
+    private static final int MAX_BLIND_SWEEPS = 2;
+
     private final JobShuffleContext job;
-    private final Set<ResultPartitionID> swept = new HashSet<>();
-
-    /** Reruns that an earlier sweep has prepared for, and that need no other. */
-    private final Set<IntermediateResultPartitionID> expectedReruns = new HashSet<>();
-
-    private final Set<IntermediateDataSetID> rerunResults = new HashSet<>();
+    private final Map<IntermediateDataSetID, Result> results = new HashMap<>();
+    private final Set<Result> inQuestion = new HashSet<>();
     private @Nullable CompletableFuture<Void> running;
+
+    private static final class Result {
+        final BitSet startedProducers = new BitSet();
+
+        /** The partitions that may release themselves, and that the scheduler still counts on. */
+        final Set<ResultPartitionID> firstAttempts = new HashSet<>();
+
+        int blindSweeps;
+    }
 
     FreedPartitionSweep(JobShuffleContext job) {
         this.job = job;
     }
 
+    synchronized void add(ResultPartitionID partition) {
+        Result result = results.computeIfAbsent(resultOf(partition), id -> new Result());
+        result.startedProducers.set(partition.getPartitionId().getPartitionNumber());
+        if (SelfRelease.isOfFirstAttempt(partition)) {
+            result.firstAttempts.add(partition);
+        }
+    }
+
+    synchronized void remove(ResultPartitionID partition) {
+        Result result = results.get(resultOf(partition));
+        if (result != null) {
+            result.firstAttempts.remove(partition);
+        }
+    }
+
     /** Completes, never exceptionally, when the rerun can start without hiding freed siblings. */
-    CompletableFuture<Void> beforeRerunOf(IntermediateResultPartitionID partition) {
+    CompletableFuture<Void> beforeRerunOf(ResultPartitionID partition, int producers) {
         CompletableFuture<Void> sweep = new CompletableFuture<>();
         synchronized (this) {
-            if (expectedReruns.remove(partition)) {
+            Result result = results.get(resultOf(partition));
+            // Nothing is read before every producer has run.
+            if (result == null
+                    || result.firstAttempts.isEmpty()
+                    || result.startedProducers.cardinality() < producers) {
                 return CompletableFuture.completedFuture(null);
             }
-            rerunResults.add(partition.getIntermediateDataSetID());
+            inQuestion.add(result);
             if (running != null) {
                 return running;
             }
@@ -57,59 +91,59 @@ final class FreedPartitionSweep {
         }
         return CompletableFuture.completedFuture(null)
                 .thenCompose(start -> askTaskManagers())
-                .thenCompose(reports -> job.stopTrackingAndReleasePartitions(selectFreed(reports)))
+                .handle(this::selectLost)
+                .thenCompose(job::stopTrackingAndReleasePartitions)
                 .<Void>handle(
                         (done, failure) -> {
-                            end(sweep, failure);
+                            if (failure != null) {
+                                LOG.warn("Job {} may restart more often.", job.getJobId(), failure);
+                            }
+                            sweep.complete(null);
                             return null;
                         });
     }
 
     private CompletableFuture<Collection<PartitionWithMetrics>> askTaskManagers() {
         job.notifyPartitionRecoveryStarted();
-        // An id that nobody has keeps the JobMaster listening for the whole time. It releases all
-        // partitions of a TaskManager that answers after it has stopped, so it is made to go on.
+        // An id that nobody has keeps the JobMaster listening for the whole time. It releases what
+        // a TaskManager reports after it has stopped, so it is made to go on.
         return job.getPartitionWithMetrics(WAIT_FOR_REPORTS, Set.of(new ResultPartitionID()))
                 .whenComplete((reports, failure) -> job.notifyPartitionRecoveryStarted());
     }
 
-    /**
-     * Only a positive report counts, so a slow TaskManager loses nothing. A partly freed partition
-     * still serves its other readers, unless the rerun restarts those anyway.
-     */
-    private synchronized List<ResultPartitionID> selectFreed(
-            Collection<PartitionWithMetrics> reports) {
-        List<ResultPartitionID> freed = new ArrayList<>();
-        for (PartitionWithMetrics report : reports) {
-            ResultPartitionID id = report.getPartition().getResultPartitionID();
+    private synchronized List<ResultPartitionID> selectLost(
+            @Nullable Collection<PartitionWithMetrics> reports, @Nullable Throwable failure) {
+        running = null;
+        if (reports == null) {
+            LOG.warn("Cannot learn what job {} has freed by consumption.", job.getJobId(), failure);
+        }
+        List<ResultPartitionID> lost = new ArrayList<>();
+        for (Result result : inQuestion) {
             boolean isLost =
-                    Report.CONSUMED.equals(report.getPartitionMetrics())
-                            || (Report.PARTLY_FREED.equals(report.getPartitionMetrics())
-                                    && rerunResults.contains(
-                                            id.getPartitionId().getIntermediateDataSetID()));
-            if (isLost && swept.add(id)) {
-                freed.add(id);
-                expectedReruns.add(id.getPartitionId());
+                    reports == null
+                            ? ++result.blindSweeps >= MAX_BLIND_SWEEPS
+                            : reports.stream().anyMatch(report -> tellsOfLoss(report, result));
+            if (isLost) {
+                lost.addAll(result.firstAttempts);
+                result.firstAttempts.clear();
             }
         }
+        inQuestion.clear();
         LOG.info(
-                "Job {} reruns a producer. {} partitions have been freed by consumption.",
+                "Job {} reruns a producer. Release by consumption costs it {} more partitions.",
                 job.getJobId(),
-                freed.size());
-        return freed;
+                lost.size());
+        return lost;
     }
 
-    private void end(CompletableFuture<Void> sweep, @Nullable Throwable failure) {
-        if (failure != null) {
-            LOG.warn(
-                    "Cannot learn which partitions of job {} were freed. It may restart more often.",
-                    job.getJobId(),
-                    failure);
-        }
-        synchronized (this) {
-            running = null;
-            rerunResults.clear();
-        }
-        sweep.complete(null);
+    /** The JobMaster's map keeps old reports for ever, and a broken one may yield null. */
+    private static boolean tellsOfLoss(@Nullable PartitionWithMetrics report, Result result) {
+        return report != null
+                && report.getPartitionMetrics() instanceof Report
+                && result.firstAttempts.contains(report.getPartition().getResultPartitionID());
+    }
+
+    private static IntermediateDataSetID resultOf(ResultPartitionID partition) {
+        return partition.getPartitionId().getIntermediateDataSetID();
     }
 }

@@ -28,6 +28,9 @@ final class FreedPartitions {
     private final Map<ResultPartitionID, Supplier<PartitionState>> states =
             new ConcurrentHashMap<>();
 
+    /** For each result, the one partition that {@link #briefReportOn} tells of. */
+    private final Map<String, ResultPartitionID> witnesses = new ConcurrentHashMap<>();
+
     void watch(ResultPartitionID partition, Supplier<PartitionState> state) {
         states.put(partition, state);
     }
@@ -38,7 +41,9 @@ final class FreedPartitions {
     }
 
     void forget(ResultPartitionID partition) {
-        states.remove(partition);
+        if (states.remove(partition) != null) {
+            witnesses.remove(resultOf(partition), partition);
+        }
     }
 
     /** Empty for a partition that is whole, or unknown. */
@@ -50,5 +55,23 @@ final class FreedPartitions {
         return state == PartitionState.PARTLY_FREED
                 ? Optional.of(Report.PARTLY_FREED)
                 : Optional.empty();
+    }
+
+    /**
+     * Tells of one freed partition of each result, which is all that a sweep needs. The JobMaster
+     * keeps every report until the job ends, in a map that many at once can break.
+     */
+    Optional<ShuffleMetrics> briefReportOn(ResultPartitionID partition) {
+        return reportOn(partition).filter(report -> isWitness(partition));
+    }
+
+    private boolean isWitness(ResultPartitionID partition) {
+        return witnesses.computeIfAbsent(resultOf(partition), none -> partition).equals(partition);
+    }
+
+    /** Two runs of one job have the same result ids. An attempt's text starts with its run's id. */
+    private static String resultOf(ResultPartitionID partition) {
+        return partition.getProducerId().toString().split("_", 2)[0]
+                + partition.getPartitionId().getIntermediateDataSetID();
     }
 }

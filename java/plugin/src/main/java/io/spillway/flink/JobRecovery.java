@@ -18,8 +18,12 @@ final class JobRecovery {
 
     private JobRecovery() {}
 
+    static boolean isEnabled(Configuration taskManagerOptions) {
+        return taskManagerOptions.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED);
+    }
+
     static void keepPartitionsIfEnabled(Configuration taskManagerOptions) {
-        if (!taskManagerOptions.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED)) {
+        if (!isEnabled(taskManagerOptions)) {
             return;
         }
         try {

@@ -21,7 +21,6 @@ import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
 import org.apache.flink.runtime.io.network.api.StopMode;
 import org.apache.flink.runtime.io.network.partition.BufferAvailabilityListener;
 import org.apache.flink.runtime.io.network.partition.ResultPartition;
-import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.io.network.partition.ResultSubpartitionIndexSet;
 import org.apache.flink.runtime.io.network.partition.ResultSubpartitionView;
 import org.jspecify.annotations.Nullable;
@@ -68,13 +67,8 @@ final class SpillwayResultPartition extends ResultPartition {
         isNumberOfPartitionConsumerUndefined(descriptor.isNumberOfPartitionConsumerUndefined());
         this.backend = backend;
         this.unreportedBytes = new long[numSubpartitions];
-        // Broadcast and cached results have many readers. And a rerun keeps its data, so that late
-        // readers cannot make a job go round for ever.
-        boolean mayReleaseItself =
-                partitionType == ResultPartitionType.BLOCKING
-                        && !descriptor.isBroadcast()
-                        && partitionId.getProducerId().getAttemptNumber() == 0;
-        this.policy = mayReleaseItself ? backend.releasePolicy : ReleasePolicy.SCHEDULER;
+        this.policy =
+                SelfRelease.covers(descriptor) ? backend.releasePolicy : ReleasePolicy.SCHEDULER;
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.spillway.flink;
 
+import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -43,11 +44,17 @@ public final class SpillwayShuffleEnvironment
     /** With hybrid shuffle configured, Flink reads even blocking results through its own tiers. */
     private final boolean isTiered;
 
+    /** Flink itself asks only for job recovery. */
+    private final boolean onlySweepsAskForMetrics;
+
     private final AtomicBoolean isClosed = new AtomicBoolean();
 
-    private SpillwayShuffleEnvironment(NettyShuffleEnvironment netty, Backend backend) {
+    private SpillwayShuffleEnvironment(
+            NettyShuffleEnvironment netty, Backend backend, boolean recoversJobs) {
         this.netty = netty;
         this.backend = backend;
+        this.onlySweepsAskForMetrics =
+                backend.releasePolicy != ReleasePolicy.SCHEDULER && !recoversJobs;
         this.isTiered = netty.getConfiguration().getTieredStorageConfiguration() != null;
         if (isTiered) {
             LOG.warn(
@@ -61,7 +68,9 @@ public final class SpillwayShuffleEnvironment
                 new NettyShuffleServiceFactory().createShuffleEnvironment(context);
         try {
             return new SpillwayShuffleEnvironment(
-                    netty, new Backend(context, netty.getConfiguration(), settings));
+                    netty,
+                    new Backend(context, netty.getConfiguration(), settings),
+                    JobRecovery.isEnabled(context.getConfiguration()));
         } catch (SpillwayException | RuntimeException | LinkageError failure) {
             netty.close();
             throw new FlinkRuntimeException(
@@ -136,6 +145,9 @@ public final class SpillwayShuffleEnvironment
     @Override
     public Optional<ShuffleMetrics> getMetricsIfPartitionOccupyingLocalResource(
             ResultPartitionID partitionId) {
+        if (onlySweepsAskForMetrics) {
+            return backend.freedPartitions.briefReportOn(partitionId);
+        }
         return backend.freedPartitions
                 .reportOn(partitionId)
                 .or(() -> netty.getMetricsIfPartitionOccupyingLocalResource(partitionId));

@@ -4,19 +4,20 @@ import static java.util.stream.Collectors.toList;
 
 import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
-import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.shuffle.JobShuffleContext;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.apache.flink.runtime.shuffle.NettyShuffleMaster;
 import org.apache.flink.runtime.shuffle.PartitionDescriptor;
 import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
 import org.apache.flink.runtime.shuffle.ProducerDescriptor;
+import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
 import org.apache.flink.runtime.shuffle.ShuffleMaster;
 import org.apache.flink.runtime.shuffle.ShuffleMasterContext;
 
@@ -51,13 +52,24 @@ final class SpillwayShuffleMaster extends NettyShuffleMaster {
         CompletableFuture<NettyShuffleDescriptor> registered =
                 super.registerPartitionWithProducer(job, partition, producer);
         FreedPartitionSweep sweep = sweeps.get(job);
-        boolean isRerun = producer.getProducerExecutionId().getAttemptNumber() > 0;
-        if (sweep == null
-                || !isRerun
-                || partition.getPartitionType() != ResultPartitionType.BLOCKING) {
+        if (sweep == null || !SelfRelease.coversResultOf(partition)) {
             return registered;
         }
-        return sweep.beforeRerunOf(partition.getPartitionId()).thenCompose(done -> registered);
+        ResultPartitionID id =
+                new ResultPartitionID(
+                        partition.getPartitionId(), producer.getProducerExecutionId());
+        sweep.add(id);
+        return SelfRelease.isOfFirstAttempt(id)
+                ? registered
+                : sweep.beforeRerunOf(id, partition.getTotalNumberOfPartitions())
+                        .thenCompose(done -> registered);
+    }
+
+    @Override
+    public void releasePartitionExternally(ShuffleDescriptor partition) {
+        // Flink does not say whose it is.
+        sweeps.values().forEach(sweep -> sweep.remove(partition.getResultPartitionID()));
+        super.releasePartitionExternally(partition);
     }
 
     /** Job recovery must not reuse a partition that has freed any of its data. */
@@ -65,11 +77,22 @@ final class SpillwayShuffleMaster extends NettyShuffleMaster {
     public CompletableFuture<Collection<PartitionWithMetrics>> getPartitionWithMetrics(
             JobID job, Duration timeout, Set<ResultPartitionID> expected) {
         return super.getPartitionWithMetrics(job, timeout, expected)
-                .thenApply(
-                        found ->
-                                found.stream()
-                                        .filter(SpillwayShuffleMaster::isWhole)
-                                        .collect(toList()));
+                .thenApply(found -> recover(job, found, expected));
+    }
+
+    private Collection<PartitionWithMetrics> recover(
+            JobID job, Collection<PartitionWithMetrics> found, Set<ResultPartitionID> expected) {
+        List<PartitionWithMetrics> whole =
+                found.stream().filter(SpillwayShuffleMaster::isWhole).collect(toList());
+        // These are never registered again, and can still release themselves.
+        FreedPartitionSweep sweep = sweeps.get(job);
+        if (sweep != null) {
+            whole.stream()
+                    .map(partition -> partition.getPartition().getResultPartitionID())
+                    .filter(expected::contains)
+                    .forEach(sweep::add);
+        }
+        return whole;
     }
 
     private static boolean isWhole(PartitionWithMetrics partition) {

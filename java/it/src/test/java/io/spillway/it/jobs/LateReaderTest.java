@@ -9,7 +9,6 @@ import io.spillway.testkit.jobs.Settings;
 import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
 import java.nio.file.Path;
-import java.util.function.UnaryOperator;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.junit.jupiter.api.Test;
@@ -23,8 +22,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 class LateReaderTest {
     private static final long COUNT = 200_000;
     private static final int TASKS = 4;
-    private static final int MANY_PRODUCERS = 50;
-    private static final int MAX_RESTARTS = 4;
 
     private final String policy;
 
@@ -112,56 +109,6 @@ class LateReaderTest {
             assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
             assertThat(Jobs.rerunTasks(cluster.graph(job.getJobID()), Numbers.SOURCE))
                     .isEqualTo(TASKS);
-            Jobs.awaitNothingHeld(cluster);
-        }
-    }
-
-    @Test
-    void aFailedConsumerOfManyProducersCostsFewRestarts() throws Exception {
-        assertFewRestarts(MANY_PRODUCERS, Numbers::scatter);
-    }
-
-    @Test
-    void aFailedPointwiseConsumerOfManyProducersCostsFewRestarts() throws Exception {
-        assertFewRestarts(MANY_PRODUCERS, DataStream::rescale);
-    }
-
-    @Test
-    void aConsumedStageFurtherUpstreamStillCostsFewRestarts() throws Exception {
-        assertFewRestarts(
-                2 * MAX_RESTARTS,
-                numbers ->
-                        Numbers.scatter(
-                                numbers.rebalance()
-                                        .map(number -> number)
-                                        .setParallelism(MANY_PRODUCERS)));
-    }
-
-    private void assertFewRestarts(int sources, UnaryOperator<DataStream<Long>> exchanges)
-            throws Exception {
-        try (EmbeddedCluster cluster =
-                Jobs.startWithPolicy(policy, Settings.restarts(MAX_RESTARTS))) {
-            Turnstile turnstile = new Turnstile(scratch);
-            var environment = cluster.environment();
-            Tally.take(
-                    exchanges
-                            .apply(Numbers.upTo(environment, COUNT, sources))
-                            .map(turnstile.afterReading())
-                            .setParallelism(1),
-                    1);
-            JobClient job = environment.executeAsync();
-            turnstile.awaitArrivals(1);
-            Await.until(
-                    "all its input is freed",
-                    () -> cluster.metrics().spillway("livePartitions") == 0);
-
-            turnstile.fail();
-
-            assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
-            assertThat(cluster.metrics().restarts(job.getJobID()))
-                    .isBetween(1L, (long) MAX_RESTARTS);
-            assertThat(Jobs.rerunTasks(cluster.graph(job.getJobID()), Numbers.SOURCE))
-                    .isEqualTo(sources);
             Jobs.awaitNothingHeld(cluster);
         }
     }

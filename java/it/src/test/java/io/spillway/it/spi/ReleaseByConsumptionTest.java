@@ -12,6 +12,7 @@ import io.spillway.it.spi.Nodes.Pair;
 import io.spillway.testkit.spi.Output;
 import io.spillway.testkit.spi.OutputSpec;
 import java.util.List;
+import java.util.Optional;
 import org.apache.flink.runtime.io.network.partition.PartitionException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -148,6 +149,26 @@ class ReleaseByConsumptionTest {
             }
             output.release();
             pair.assertNothingLeft();
+        }
+    }
+
+    @Test
+    void aWholePartitionIsReportedOnlyForJobRecovery() throws Exception {
+        for (boolean recoversJobs : List.of(false, true)) {
+            pair =
+                    nodes.start(
+                            route,
+                            SPILLWAY.with("spillway.release-policy", "consumed")
+                                    .with("execution.batch.job-recovery.enabled", recoversJobs));
+            Output output = Sample.write(pair.producer(), 3, 1).output();
+
+            var report =
+                    pair.producer()
+                            .environment()
+                            .getMetricsIfPartitionOccupyingLocalResource(output.id());
+
+            assertThat(report.map(sizes -> sizes.getPartitionBytes().getSubpartitionBytes().length))
+                    .isEqualTo(recoversJobs ? Optional.of(3) : Optional.empty());
         }
     }
 

@@ -152,7 +152,7 @@ public final class ShuffleNode implements AutoCloseable {
 
     /** Whether Flink's partition manager still lists the output. */
     public boolean holds(Output output) {
-        return environment.getMetricsIfPartitionOccupyingLocalResource(output.id()).isPresent();
+        return environment.getPartitionsOccupyingLocalResources().contains(output.id());
     }
 
     public ShuffleFiles files() {
