@@ -6,7 +6,7 @@ lint: lint-fuzz
 # The flag would rebuild everything in the usual folder. Only loom's own speed matters here.
 loom: ## Check the release races in every order
 	RUSTFLAGS='--cfg spillway_loom' $(CARGO) test --locked --no-default-features --lib \
-	  --target-dir target/loom --config 'profile.dev.package."*".opt-level=0' \
+	  --target-dir target/loom --config profile.dev.package.zstd-sys.opt-level=0 \
 	  --config profile.dev.package.loom.opt-level=2 -- tests::loom --show-output
 
 soak-rust: ## Race a million operations in each read mode, and run 2,000 simulations
