@@ -6,7 +6,7 @@ use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::frame::Flaw;
 use crate::limits::MAX_PARTITION_BYTES;
 use crate::sync::Mutex;
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -144,22 +144,23 @@ impl PartitionFile {
         Ok(())
     }
 
-    /// Fills `buffer`, waiting for the disk.
+    /// Fills `buffers`, waiting for the disk.
     pub(crate) fn read(
         &self,
         file: &OpenFile,
-        mut buffer: &mut [u8],
+        mut buffers: &mut [IoSliceMut<'_>],
         mut offset: u64,
     ) -> Result<()> {
-        while !buffer.is_empty() {
+        IoSliceMut::advance_slices(&mut buffers, 0);
+        while !buffers.is_empty() {
             self.check_present(&self.state.lock())?;
-            let read = || uninterrupted(|| file.read_at(buffer, offset));
+            let read = || uninterrupted(|| file.read_at(buffers, offset));
             let result = self.volume.counters.disk_wait_nanos.time(read);
             let count = result.map_err(|cause| self.read_failure(offset, &cause))?;
             if count == 0 {
                 return Err(self.damage(offset, Flaw::Damage("the file is cut short")));
             }
-            buffer = &mut buffer[count..];
+            IoSliceMut::advance_slices(&mut buffers, count);
             offset += count as u64;
         }
         Ok(())

@@ -14,7 +14,7 @@ pub(crate) use os::OsDisk;
 pub(crate) use volume::{OpenFile, Volume};
 
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::Range;
 use std::path::Path;
 
@@ -39,7 +39,7 @@ pub(crate) trait Disk: Send + Sync {
 
 /// Each method is one system call: it may do less than asked, or be interrupted.
 pub(crate) trait DiskFile: Send + Sync {
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
+    fn read_at(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> io::Result<usize>;
     /// Reads what the page cache has. An error means no more than "not without waiting".
     fn read_cached_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
     fn write_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> io::Result<usize>;

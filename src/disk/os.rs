@@ -3,9 +3,9 @@
 use super::{Disk, DiskFile, ReadMode, platform};
 use memmap2::{MmapMut, MmapOptions};
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 /// Headers and index entries are shorter than this, and not worth a mapping.
@@ -58,9 +58,9 @@ impl Disk for OsDisk {
 }
 
 impl OsFile {
-    fn copy_from_mapping(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    fn copy_from_mapping(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> io::Result<usize> {
         let left = self.file.metadata()?.len().saturating_sub(offset);
-        let length = left.min(buffer.len().min(MAX_MAPPED_BYTES) as u64) as usize;
+        let length = left.min(total_bytes(buffers).min(MAX_MAPPED_BYTES) as u64) as usize;
         if length == 0 {
             return Ok(0);
         }
@@ -69,18 +69,21 @@ impl OsFile {
         // process is caught. A cut during the copy raises SIGBUS, as `ReadMode::Mmap` warns.
         let mapping = unsafe { MmapOptions::new().offset(offset).len(length).map(&self.file) }?;
         platform::populate(&mapping)?;
-        buffer[..length].copy_from_slice(&mapping);
-        Ok(length)
+        (&mapping[..]).read_vectored(buffers)
     }
 }
 
+fn total_bytes(buffers: &[IoSliceMut<'_>]) -> usize {
+    buffers.iter().map(|buffer| buffer.len()).sum()
+}
+
 impl DiskFile for OsFile {
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    fn read_at(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> io::Result<usize> {
         match self.mode {
-            ReadMode::Mmap if buffer.len() >= MIN_MAPPED_BYTES => {
-                self.copy_from_mapping(buffer, offset)
+            ReadMode::Mmap if total_bytes(buffers) >= MIN_MAPPED_BYTES => {
+                self.copy_from_mapping(buffers, offset)
             }
-            _ => self.file.read_at(buffer, offset),
+            _ => platform::read_at(&self.file, buffers, offset),
         }
     }
 

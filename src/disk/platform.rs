@@ -12,6 +12,14 @@ mod linux {
     use std::io::{self, IoSlice, IoSliceMut};
     use std::{fs::File, ops::Range, path::Path};
 
+    pub(crate) fn read_at(
+        file: &File,
+        buffers: &mut [IoSliceMut<'_>],
+        offset: u64,
+    ) -> io::Result<usize> {
+        Ok(rustix::io::preadv(file, buffers, offset)?)
+    }
+
     pub(crate) fn read_cached_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let buffers = &mut [IoSliceMut::new(buffer)];
         Ok(rustix::io::preadv2(file, buffers, offset, ReadWriteFlags::NOWAIT)?)
@@ -51,8 +59,17 @@ mod linux {
 // Linux compiles these for the test below, since no other system runs in CI.
 #[cfg(any(not(target_os = "linux"), test))]
 mod portable {
-    use std::io::{self, ErrorKind::Unsupported, IoSlice};
+    use std::io::{self, ErrorKind::Unsupported, IoSlice, IoSliceMut};
     use std::{fs::File, ops::Range, os::unix::fs::FileExt, path::Path};
+
+    pub(crate) fn read_at(
+        file: &File,
+        buffers: &mut [IoSliceMut<'_>],
+        offset: u64,
+    ) -> io::Result<usize> {
+        let first = buffers.iter_mut().find(|buffer| !buffer.is_empty());
+        first.map_or(Ok(0), |buffer| file.read_at(buffer, offset))
+    }
 
     pub(crate) fn read_cached_at(_: &File, _: &mut [u8], _: u64) -> io::Result<usize> {
         Err(Unsupported.into())
@@ -76,11 +93,14 @@ mod portable {
     }
 
     #[test]
-    fn the_fallbacks_write_and_decline_the_rest() {
+    fn the_fallbacks_write_and_read_and_decline_the_rest() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let buffers = [IoSlice::new(b""), IoSlice::new(b"ab"), IoSlice::new(b"c")];
         assert_eq!(write_at(file.as_file(), &buffers, 1).unwrap(), 2);
         assert_eq!(std::fs::read(file.path()).unwrap(), b"\0ab");
+        let mut read = [0; 2];
+        let buffers = &mut [IoSliceMut::new(&mut []), IoSliceMut::new(&mut read)];
+        assert_eq!((read_at(file.as_file(), buffers, 1).unwrap(), &read), (2, b"ab"));
 
         let mapping = memmap2::MmapMut::map_anon(1).unwrap().make_read_only().unwrap();
         assert_eq!(populate(&mapping).unwrap_err().kind(), Unsupported);

@@ -3,6 +3,7 @@
 //! When memory is short, windows that their views leave lying are dropped. So idle views, however
 //! many, cannot starve an active one.
 
+use super::buffer::BlockPool;
 use super::cursor::Cursor;
 use super::window::Window;
 use crate::disk::{PartitionFile, Volume};
@@ -54,6 +55,7 @@ pub(crate) struct ReadAhead {
     state: Mutex<State>,
     changed: Condvar,
     volume: Arc<Volume>,
+    pool: Arc<BlockPool>,
     budget_bytes: usize,
     min_window_bytes: usize,
 }
@@ -75,6 +77,7 @@ impl ReadAhead {
             state: Mutex::default(),
             changed: Condvar::default(),
             volume,
+            pool: BlockPool::new(),
             budget_bytes,
             min_window_bytes: frame_bytes + METADATA_BYTES,
         }
@@ -126,6 +129,7 @@ impl ReadAhead {
 
     pub(crate) fn close(&self) {
         self.state.lock().closed = true;
+        self.pool.close();
         self.forget_where(|_, _| true);
         self.changed.notify_all();
     }
@@ -165,7 +169,7 @@ impl ReadAhead {
     /// An I/O thread's life: serves requests until the store closes.
     pub(crate) fn serve(&self) {
         while let Some((request, quota_bytes)) = self.next_request() {
-            let loaded = catch_unwind(AssertUnwindSafe(|| load(&request, quota_bytes)))
+            let loaded = catch_unwind(AssertUnwindSafe(|| load(&request, &self.pool, quota_bytes)))
                 .unwrap_or_else(|payload| Err(Error::from_panic(&*payload)));
             let view = (request.file.id, request.view);
             let mut state = self.state.lock();
@@ -226,14 +230,14 @@ impl ReadAhead {
     }
 }
 
-fn load(request: &Request, quota_bytes: usize) -> Result<Window> {
-    let file = &request.file;
+fn load(request: &Request, pool: &Arc<BlockPool>, quota_bytes: usize) -> Result<Window> {
+    let (file, window) = (&request.file, Window::empty(pool.clone()));
     if file.if_open().is_none() {
         let _open = file.open()?;
         if file.if_open().is_some() {
             // The view missed for want of a descriptor, and may well find the data cached.
-            return Ok(Window::default());
+            return Ok(window);
         }
     }
-    Window::load(file, request.cursor.clone(), quota_bytes)
+    window.load(file, request.cursor.clone(), quota_bytes)
 }

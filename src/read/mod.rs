@@ -1,6 +1,7 @@
 //! From a file to verified frames: the cursor, the reader, and read-ahead for what is not cached.
 
 mod ahead;
+mod buffer;
 mod cursor;
 mod reader;
 mod records;

@@ -4,6 +4,7 @@ use super::window::Window;
 use crate::disk::{OpenFile, PartitionFile};
 use crate::error::Error;
 use crate::frame::Flaw;
+use std::io::IoSliceMut;
 use std::sync::Arc;
 
 /// Why a read went no further.
@@ -52,15 +53,23 @@ impl<'a> Blocking<'a> {
     pub(crate) fn new(file: &'a PartitionFile) -> Self {
         Self { file, open: None }
     }
-}
 
-impl Source for Blocking<'_> {
-    fn read(&mut self, buffer: &mut [u8], offset: u64) -> Result<usize, Stop> {
+    pub(super) fn fill(
+        &mut self,
+        buffers: &mut [IoSliceMut<'_>],
+        offset: u64,
+    ) -> Result<(), Error> {
         let open = match &self.open {
             Some(open) => open,
             None => self.open.insert(self.file.open()?),
         };
-        self.file.read(open, buffer, offset)?;
+        self.file.read(open, buffers, offset)
+    }
+}
+
+impl Source for Blocking<'_> {
+    fn read(&mut self, buffer: &mut [u8], offset: u64) -> Result<usize, Stop> {
+        self.fill(&mut [IoSliceMut::new(buffer)], offset)?;
         Ok(buffer.len())
     }
 }

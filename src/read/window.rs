@@ -3,14 +3,15 @@
 //! The I/O thread walks a copy of the view's cursor and records what that reads. The view's own
 //! cursor has not moved, so a window can be dropped at any time, and nothing is lost.
 
+use super::buffer::{BlockPool, Buffer};
 use super::cursor::Cursor;
 use super::source::{Blocking, Source, Stop};
 use crate::disk::PartitionFile;
 use crate::error::Result;
+use std::sync::Arc;
 
-#[derive(Default)]
 pub(crate) struct Window {
-    bytes: Vec<u8>,
+    bytes: Buffer,
     /// In file order.
     pieces: Vec<Piece>,
 }
@@ -22,10 +23,18 @@ struct Piece {
 }
 
 impl Window {
+    pub(super) fn empty(pool: Arc<BlockPool>) -> Self {
+        Self { bytes: Buffer::new(pool), pieces: Vec::new() }
+    }
+
     /// Reads what `cursor` will read next, within `quota_bytes` of memory.
-    pub(super) fn load(file: &PartitionFile, cursor: Cursor, quota_bytes: usize) -> Result<Self> {
-        let window = Self { bytes: Vec::with_capacity(quota_bytes), pieces: Vec::new() };
-        let mut recorder = Recorder { source: Blocking::new(file), window, quota_bytes };
+    pub(super) fn load(
+        self,
+        file: &PartitionFile,
+        cursor: Cursor,
+        quota_bytes: usize,
+    ) -> Result<Self> {
+        let mut recorder = Recorder { source: Blocking::new(file), window: self, quota_bytes };
         if let Some(error) = recorder.follow(cursor).err().and_then(|stop| stop.into_error(file)) {
             return Err(error);
         }
@@ -50,7 +59,7 @@ impl Window {
         let Some(piece) = self.pieces[..after].last() else { return 0 };
         let skipped = (offset - piece.file_offset).min(piece.length as u64) as usize;
         let count = buffer.len().min(piece.length - skipped);
-        buffer[..count].copy_from_slice(&self.bytes[piece.start + skipped..][..count]);
+        self.bytes.copy_to(&mut buffer[..count], piece.start + skipped);
         count
     }
 }
@@ -65,7 +74,7 @@ impl Recorder<'_> {
     fn follow(&mut self, mut cursor: Cursor) -> Result<(), Stop> {
         while let Some(run) = cursor.run(self)? {
             let wanted = run.bytes_left_this_pass() as usize;
-            let is_partial = self.record(run.position, wanted)?.len() < wanted;
+            let is_partial = self.record(run.position, wanted)? < wanted;
             let comes_back = run.repeats > 0 && run.position > run.bytes.start;
             if is_partial || comes_back {
                 break;
@@ -75,23 +84,24 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    fn record(&mut self, file_offset: u64, wanted: usize) -> Result<&[u8], Stop> {
+    /// Appends as much as the quota allows, and returns how much that is.
+    fn record(&mut self, file_offset: u64, wanted: usize) -> Result<usize, Stop> {
         let used_bytes = self.window.memory_bytes() + size_of::<Piece>();
         let length = wanted.min(self.quota_bytes.saturating_sub(used_bytes));
         let start = self.window.bytes.len();
         if length > 0 {
-            self.window.bytes.resize(start + length, 0);
-            self.source.read_all(&mut self.window.bytes[start..], file_offset)?;
+            self.source.fill(&mut self.window.bytes.grow(length), file_offset)?;
             self.window.pieces.push(Piece { file_offset, start, length });
         }
-        Ok(&self.window.bytes[start..])
+        Ok(length)
     }
 }
 
 impl Source for Recorder<'_> {
     fn read(&mut self, buffer: &mut [u8], offset: u64) -> Result<usize, Stop> {
-        let bytes = self.record(offset, buffer.len())?;
-        buffer[..bytes.len()].copy_from_slice(bytes);
-        Ok(bytes.len())
+        let start = self.window.bytes.len();
+        let count = self.record(offset, buffer.len())?;
+        self.window.bytes.copy_to(&mut buffer[..count], start);
+        Ok(count)
     }
 }

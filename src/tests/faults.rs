@@ -8,7 +8,7 @@ use crate::limits::MAX_PARTITION_BYTES;
 use crate::{Error, ErrorKind, PartitionState, ReadMode, ReleasePolicy, Wait};
 use parking_lot::Mutex;
 use rustix::io::Errno;
-use std::io::IoSlice;
+use std::io::{IoSlice, IoSliceMut};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 
@@ -199,7 +199,8 @@ fn both_read_modes_reach_past_4_gib() {
         let file = OsDisk::new(mode).create(&root.path().join(name)).unwrap();
         file.write_at(&[IoSlice::new(&bytes)], offset).unwrap();
         let mut buffer = [0; 1_000];
-        assert_eq!((file.read_at(&mut buffer, offset).unwrap(), buffer), (1_000, bytes));
+        let count = file.read_at(&mut [IoSliceMut::new(&mut buffer)], offset).unwrap();
+        assert_eq!((count, buffer), (1_000, bytes));
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::ReadMode;
 use crate::disk::{Disk, DiskFile, OsDisk};
 use rustix::io::Errno;
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -84,15 +84,21 @@ impl Disk for SpyDisk {
 }
 
 impl DiskFile for SpyFile {
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        let bytes = allow(&self.hook, Call::Read, &self.path, buffer.len())?;
-        self.real.read_at(&mut buffer[..bytes], offset)
+    fn read_at(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> io::Result<usize> {
+        let wanted = buffers.iter().map(|buffer| buffer.len()).sum();
+        let mut left = allow(&self.hook, Call::Read, &self.path, wanted)?;
+        let allowed = buffers.iter_mut().map(|buffer| {
+            let bytes = left.min(buffer.len());
+            left -= bytes;
+            IoSliceMut::new(&mut buffer[..bytes])
+        });
+        self.real.read_at(&mut allowed.collect::<Vec<_>>(), offset)
     }
 
     // A plain read, so that the hook alone decides what is cached.
     fn read_cached_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let bytes = allow(&self.hook, Call::ReadCached, &self.path, buffer.len())?;
-        self.real.read_at(&mut buffer[..bytes], offset)
+        self.real.read_at(&mut [IoSliceMut::new(&mut buffer[..bytes])], offset)
     }
 
     fn write_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> io::Result<usize> {

@@ -77,6 +77,36 @@ fn twenty_times_the_budgets_stays_resident_within_them_with_mmap() {
     in_own_process(|| stays_resident_within_the_budgets(ReadMode::Mmap));
 }
 
+/// An allocator keeps what each thread has freed apart, so every I/O thread could hold a budget.
+#[test]
+fn many_io_threads_and_rounds_of_reading_stay_resident_within_the_read_budget() {
+    in_own_process(|| {
+        const BUDGET_BYTES: usize = 32 * MIB;
+        let fixture = Fixture::with(ReadMode::Mmap, |options| {
+            (options.write_memory_bytes, options.read_memory_bytes) = (MIB, BUDGET_BYTES);
+            options.io_threads = 16;
+        });
+        let record = noise(0, 10 * KIB);
+        let partitions = [8, 13, 40, 150, 600].map(|count| {
+            let (partition, mut writer) =
+                fixture.store.create_partition(PartitionOptions::new(count)).unwrap();
+            for number in 0..(48 * MIB / record.len()) as u32 {
+                writer.write(Target::Subpartition(number % count), &record).unwrap();
+            }
+            writer.finish().unwrap();
+            (partition, count)
+        });
+        let before = status_bytes("RssAnon");
+        let mut grown = 0;
+        for (partition, count) in partitions.iter().cycle().take(30) {
+            read_all_at_once(&fixture, partition, *count);
+            grown = grown.max(status_bytes("RssAnon").saturating_sub(before));
+        }
+        println!("{grown} resident bytes more");
+        assert!(grown <= BUDGET_BYTES + RESIDENT_CONSTANT_BYTES / 2, "{grown}");
+    });
+}
+
 #[test]
 fn ten_thousand_open_views_finish_within_16_mib_of_read_memory() {
     for mode in READ_MODES {
