@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.lang.ref.Reference;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -139,6 +140,7 @@ class ReleaseTest extends StoreTestBase {
         view[0] = partition.openView(0, 1, closeAll);
         assertThat(view[0].readRecord(Wait.NEVER).content()).isEqualTo(Content.PENDING);
         Fixtures.await("the listener's return", callbacks::get, 1);
+        Reference.reachabilityFence(view);
     }
 
     @Test

@@ -134,30 +134,34 @@ class SchedulerReleaseTest {
         Output output = Sample.write(pair.producer(), 2, 300).output();
         CompletableFuture<Void> calledBack = new CompletableFuture<>();
         ResultSubpartitionView sibling = Views.open(output, 1, ignored -> {});
-        Views.open(
-                output,
-                0,
-                view -> {
-                    if (!output.partition().isReleased()) {
-                        return;
-                    }
-                    try {
-                        view.getAvailabilityAndBacklog(true);
-                        view.releaseAllResources();
-                        sibling.releaseAllResources();
-                        output.release();
-                        output.partition().release();
-                        assertThatThrownBy(() -> Views.open(output, 1, ignored -> {}))
-                                .isInstanceOf(PartitionNotFoundException.class);
-                        calledBack.complete(null);
-                    } catch (Exception | AssertionError e) {
-                        calledBack.completeExceptionally(e);
-                    }
-                });
+        ResultSubpartitionView listening =
+                Views.open(
+                        output,
+                        0,
+                        view -> {
+                            if (!output.partition().isReleased()) {
+                                return;
+                            }
+                            try {
+                                view.getAvailabilityAndBacklog(true);
+                                view.releaseAllResources();
+                                sibling.releaseAllResources();
+                                output.release();
+                                output.partition().release();
+                                assertThatThrownBy(() -> Views.open(output, 1, ignored -> {}))
+                                        .isInstanceOf(PartitionNotFoundException.class);
+                                calledBack.complete(null);
+                            } catch (Exception | AssertionError e) {
+                                calledBack.completeExceptionally(e);
+                            }
+                        });
 
+        // The store holds a listener weakly, so the view alone must keep it.
+        System.gc();
         CompletableFuture.runAsync(output::release).get(20, TimeUnit.SECONDS);
 
         calledBack.get(20, TimeUnit.SECONDS);
+        assertThat(listening.isReleased()).isTrue();
         pair.assertNothingLeft();
     }
 
@@ -181,7 +185,8 @@ class SchedulerReleaseTest {
     void aTaskManagerThatStopsReleasesWhatItHolds(Route route) throws Exception {
         ShuffleNode node = nodes.start(route, SPILLWAY).producer();
         Output finished = Sample.write(node, 1, STALLING_KIB).output();
-        Buffer held = Views.nextData(Views.open(finished, 0, ignored -> {}));
+        ResultSubpartitionView view = Views.open(finished, 0, ignored -> {});
+        Buffer held = Views.nextData(view);
         ByteBuffer before = copyOf(held);
         Sample unfinished = new Sample(node.createOutput(2), 1024);
         unfinished.emitAll();
@@ -189,6 +194,7 @@ class SchedulerReleaseTest {
         node.environment().close();
 
         eventually(() -> assertThat(node.files().areGone()).isTrue());
+        assertThat(view.isReleased()).isTrue();
         assertThat(copyOf(held)).isEqualTo(before);
         held.recycleBuffer();
         assertThatThrownBy(unfinished.output()::finish).isInstanceOf(Exception.class);
