@@ -48,7 +48,7 @@ public final class ReleaseBenchmark {
                         .addOption(null, "directory", true, "where shuffle files go");
         CommandLine line = new DefaultParser().parse(options, arguments);
         Path directory = Path.of(line.getOptionValue("directory", "target/bench/files"));
-        int turns = Integer.parseInt(line.getOptionValue("turns", "5"));
+        int turns = Integer.parseInt(line.getOptionValue("turns", "15"));
         int largeMib = Integer.parseInt(line.getOptionValue("mib", "2048"));
         if (turns < 1 || largeMib <= SMALL_MIB) {
             throw new IllegalArgumentException("--turns must be positive, and --mib above 20");
