@@ -83,13 +83,14 @@ final class ReleaseRunner {
         for (InputGate gate : gates) {
             gate.pollNext().map(BufferOrEvent::getBuffer).ifPresent(held::add);
         }
-        Thread.sleep(SETTLE_MILLIS);
         return held;
     }
 
-    private Timing release(Output output, long fileBytes) throws IOException {
+    private Timing release(Output output, long fileBytes) throws IOException, InterruptedException {
         FileStore disk = Files.getFileStore(directory);
-        System.gc(); // Not during the call.
+        // Neither a collection nor the cleaners that follow it may take a core during the call.
+        System.gc();
+        Thread.sleep(SETTLE_MILLIS);
         long goalBytes = disk.getUnallocatedSpace() + fileBytes * 9 / 10;
 
         long start = System.nanoTime();
