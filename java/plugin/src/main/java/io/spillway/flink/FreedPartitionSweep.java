@@ -139,7 +139,7 @@ final class FreedPartitionSweep {
     /** The JobMaster's map keeps old reports for ever, and a broken one may yield null. */
     private static boolean tellsOfLoss(@Nullable PartitionWithMetrics report, Result result) {
         return report != null
-                && report.getPartitionMetrics() instanceof Report
+                && Report.standsInFor(report)
                 && result.firstAttempts.contains(report.getPartition().getResultPartitionID());
     }
 

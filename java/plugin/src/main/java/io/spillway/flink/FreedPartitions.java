@@ -7,6 +7,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.flink.runtime.executiongraph.ResultPartitionBytes;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
+import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
 import org.apache.flink.runtime.shuffle.ShuffleMetrics;
 
 /**
@@ -16,8 +17,11 @@ import org.apache.flink.runtime.shuffle.ShuffleMetrics;
 final class FreedPartitions {
     /** Takes the place of a partition's metrics. */
     enum Report implements ShuffleMetrics {
-        PARTLY_FREED,
-        CONSUMED;
+        FREED;
+
+        static boolean standsInFor(PartitionWithMetrics partition) {
+            return partition.getPartitionMetrics() instanceof Report;
+        }
 
         @Override
         public ResultPartitionBytes getPartitionBytes() {
@@ -49,11 +53,8 @@ final class FreedPartitions {
     /** Empty for a partition that is whole, or unknown. */
     Optional<ShuffleMetrics> reportOn(ResultPartitionID partition) {
         PartitionState state = states.getOrDefault(partition, () -> PartitionState.RELEASED).get();
-        if (state == PartitionState.CONSUMED) {
-            return Optional.of(Report.CONSUMED);
-        }
-        return state == PartitionState.PARTLY_FREED
-                ? Optional.of(Report.PARTLY_FREED)
+        return state == PartitionState.CONSUMED || state == PartitionState.PARTLY_FREED
+                ? Optional.of(Report.FREED)
                 : Optional.empty();
     }
 

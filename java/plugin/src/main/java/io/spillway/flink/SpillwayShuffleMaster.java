@@ -1,7 +1,9 @@
 package io.spillway.flink;
 
+import static java.util.function.Predicate.not;
 import static java.util.stream.Collectors.toList;
 
+import io.spillway.flink.FreedPartitions.Report;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -83,7 +85,7 @@ final class SpillwayShuffleMaster extends NettyShuffleMaster {
     private Collection<PartitionWithMetrics> recover(
             JobID job, Collection<PartitionWithMetrics> found, Set<ResultPartitionID> expected) {
         List<PartitionWithMetrics> whole =
-                found.stream().filter(SpillwayShuffleMaster::isWhole).collect(toList());
+                found.stream().filter(not(Report::standsInFor)).collect(toList());
         // These are never registered again, and can still release themselves.
         FreedPartitionSweep sweep = sweeps.get(job);
         if (sweep != null) {
@@ -93,9 +95,5 @@ final class SpillwayShuffleMaster extends NettyShuffleMaster {
                     .forEach(sweep::add);
         }
         return whole;
-    }
-
-    private static boolean isWhole(PartitionWithMetrics partition) {
-        return !(partition.getPartitionMetrics() instanceof FreedPartitions.Report);
     }
 }
