@@ -43,6 +43,17 @@ fn read_all_at_once(fixture: &Fixture, partition: &Partition, count: u32) -> (Ve
     (bytes, peak_bytes)
 }
 
+/// Deals `bytes` of one record out to `count` subpartitions. A script would itself be resident.
+fn write_copies(fixture: &Fixture, record: &[u8], bytes: usize, count: u32) -> Partition {
+    let (partition, mut writer) =
+        fixture.store.create_partition(PartitionOptions::new(count)).unwrap();
+    for number in 0..(bytes / record.len()) as u32 {
+        writer.write(Target::Subpartition(number % count), record).unwrap();
+    }
+    writer.finish().unwrap();
+    partition
+}
+
 fn stays_resident_within_the_budgets(mode: ReadMode) {
     const BUDGET_BYTES: usize = 8 * MIB;
     let record = noise(0, 32 * KIB);
@@ -51,12 +62,7 @@ fn stays_resident_within_the_budgets(mode: ReadMode) {
         options.write_memory_bytes = BUDGET_BYTES;
         options.read_memory_bytes = BUDGET_BYTES;
     });
-    let (partition, mut writer) =
-        fixture.store.create_partition(PartitionOptions::new(64)).unwrap();
-    for number in 0..20 * 2 * BUDGET_BYTES / record.len() {
-        writer.write(Target::Subpartition(number as u32 % 64), &record).unwrap();
-    }
-    writer.finish().unwrap();
+    let partition = write_copies(&fixture, &record, 20 * 2 * BUDGET_BYTES, 64);
     let grown_by_writing = status_bytes("VmHWM") - before;
     fixture.evict();
     let (bytes, _) = read_all_at_once(&fixture, &partition, 64);
@@ -87,15 +93,8 @@ fn many_io_threads_and_rounds_of_reading_stay_resident_within_the_read_budget() 
             options.io_threads = 16;
         });
         let record = noise(0, 10 * KIB);
-        let partitions = [8, 13, 40, 150, 600].map(|count| {
-            let (partition, mut writer) =
-                fixture.store.create_partition(PartitionOptions::new(count)).unwrap();
-            for number in 0..(48 * MIB / record.len()) as u32 {
-                writer.write(Target::Subpartition(number % count), &record).unwrap();
-            }
-            writer.finish().unwrap();
-            (partition, count)
-        });
+        let partitions = [8, 13, 40, 150, 600]
+            .map(|count| (write_copies(&fixture, &record, 48 * MIB, count), count));
         let before = status_bytes("RssAnon");
         let mut grown = 0;
         for (partition, count) in partitions.iter().cycle().take(30) {
