@@ -15,7 +15,7 @@ import org.apache.logging.log4j.core.config.Property;
 
 /** Counts the lines that the plugin logs, at DEBUG, when it releases a partition. */
 final class ReleaseLog extends AbstractAppender implements AutoCloseable {
-    private static final String LOGGER = "io.spillway.flink.SpillwayResultPartition";
+    private static final String LOGGER = "io.spillway.flink.produce.SpillwayResultPartition";
     private static final Pattern RELEASE =
             Pattern.compile("Released \\S+ of (?:Source: )?(\\w+).* by (\\w+)");
 

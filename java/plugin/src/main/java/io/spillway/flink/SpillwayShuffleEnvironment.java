@@ -2,6 +2,10 @@ package io.spillway.flink;
 
 import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
+import io.spillway.flink.backend.Backend;
+import io.spillway.flink.config.Settings;
+import io.spillway.flink.consume.SpillwayInputGate;
+import io.spillway.flink.produce.SpillwayResultPartition;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -69,7 +73,7 @@ public final class SpillwayShuffleEnvironment
         try {
             return new SpillwayShuffleEnvironment(
                     netty,
-                    new Backend(context, netty.getConfiguration(), settings),
+                    new Backend(context, netty.getConfiguration(), settings, SpillwayEvent::new),
                     JobRecovery.isEnabled(context.getConfiguration()));
         } catch (SpillwayException | RuntimeException | LinkageError failure) {
             netty.close();

@@ -1,6 +1,8 @@
 package io.spillway.flink;
 
 import io.spillway.ReleasePolicy;
+import io.spillway.flink.config.Settings;
+import io.spillway.flink.master.SpillwayShuffleMaster;
 import org.apache.flink.runtime.io.network.NettyShuffleServiceFactory;
 import org.apache.flink.runtime.io.network.partition.ResultPartition;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;

@@ -2,6 +2,7 @@ package io.spillway.flink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.spillway.flink.consume.SpillwayInputGate;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -41,7 +42,7 @@ class DelegationTest {
                 Class<?> owner =
                         wrapper.getMethod(method.getName(), method.getParameterTypes())
                                 .getDeclaringClass();
-                if (!owner.getPackageName().equals("io.spillway.flink")) {
+                if (!owner.getPackageName().startsWith("io.spillway.flink")) {
                     missing.add(method.getName());
                 }
             }

@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.spillway.Store;
 import io.spillway.StoreOptions;
+import io.spillway.flink.config.Options;
+import io.spillway.flink.config.Settings;
+import io.spillway.flink.observe.SpillwayMetrics;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.nio.file.Files;
@@ -29,10 +32,10 @@ class ManualTest {
         for (Field field : SpillwayOptions.class.getFields()) {
             declared.add(field.get(null));
         }
-        assertThat(declared).containsExactlyInAnyOrderElementsOf(SpillwayOptions.ALL);
+        assertThat(declared).containsExactlyInAnyOrderElementsOf(Options.ALL);
         assertThat(matches("configuration.md", "(?m)^\\| (`spillway\\.[^|]*\\|[^|]*\\|[^|]*) \\|"))
                 .containsExactlyElementsOf(
-                        SpillwayOptions.ALL.stream().map(ManualTest::row).collect(toList()));
+                        Options.ALL.stream().map(ManualTest::row).collect(toList()));
     }
 
     private static String row(ConfigOption<?> option) {

@@ -1,0 +1,2 @@
+/** A TaskManager's native store, and what its outputs and gates share. */
+package io.spillway.flink.backend;

@@ -1,0 +1,47 @@
+package io.spillway.flink.config;
+
+import static org.apache.flink.configuration.ConfigOptions.key;
+
+import io.spillway.Codec;
+import io.spillway.ReadMode;
+import io.spillway.ReleasePolicy;
+import java.util.List;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.MemorySize;
+
+/** Defines the options, apart from their public class so that no package needs the root. */
+@Internal
+public final class Options {
+    public static final ConfigOption<ReleasePolicy> RELEASE_POLICY =
+            key("spillway.release-policy")
+                    .enumType(ReleasePolicy.class)
+                    .defaultValue(ReleasePolicy.SCHEDULER)
+                    .withDescription(
+                            "When a partition's disk space goes back. Any value but 'scheduler' needs a restart strategy.");
+
+    public static final ConfigOption<Codec> CODEC =
+            key("spillway.codec")
+                    .enumType(Codec.class)
+                    .defaultValue(Codec.AUTO)
+                    .withDescription(
+                            "How data is encoded. If unset, it follows the choice of Flink's own shuffle compression.");
+
+    public static final ConfigOption<ReadMode> READ_MODE =
+            key("spillway.read-mode")
+                    .enumType(ReadMode.class)
+                    .defaultValue(ReadMode.PREAD)
+                    .withDescription("How files are read.");
+
+    public static final ConfigOption<MemorySize> DISK_MAX_SIZE =
+            key("spillway.disk.max-size")
+                    .memoryType()
+                    .noDefaultValue()
+                    .withDescription(
+                            "The most shuffle data that one TaskManager keeps on disk. A task that would pass it fails.");
+
+    public static final List<ConfigOption<?>> ALL =
+            List.of(RELEASE_POLICY, CODEC, READ_MODE, DISK_MAX_SIZE);
+
+    private Options() {}
+}

@@ -1,0 +1,136 @@
+package io.spillway.flink.config;
+
+import static java.util.Comparator.comparingInt;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+
+import io.spillway.Codec;
+import io.spillway.ReadMode;
+import io.spillway.ReleasePolicy;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.IllegalConfigurationException;
+import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.runtime.taskmanager.NettyShuffleEnvironmentConfiguration;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The values of {@link Options}, all checked at start-up. */
+@Internal
+public final class Settings {
+    private static final Logger LOG = LoggerFactory.getLogger(Settings.class);
+
+    public final ReleasePolicy releasePolicy;
+    public final ReadMode readMode;
+    public final long maxDiskBytes;
+    private final Optional<Codec> codec;
+
+    public Settings(Configuration configuration) {
+        warningsFor(configuration).forEach(LOG::warn);
+        releasePolicy =
+                choice(configuration, Options.RELEASE_POLICY)
+                        .orElse(Options.RELEASE_POLICY.defaultValue());
+        readMode =
+                choice(configuration, Options.READ_MODE).orElse(Options.READ_MODE.defaultValue());
+        codec = choice(configuration, Options.CODEC);
+
+        String sizes = "a size above zero, such as 200gb";
+        Optional<MemorySize> quota = read(configuration, Options.DISK_MAX_SIZE, sizes);
+        maxDiskBytes = quota.map(MemorySize::getBytes).orElse(Long.MAX_VALUE);
+        if (maxDiskBytes == 0) {
+            throw badValue(configuration, Options.DISK_MAX_SIZE, sizes, null);
+        }
+    }
+
+    /** Spillway's own option if it is set, and else the nearest to Flink's compression. */
+    public Codec codec(NettyShuffleEnvironmentConfiguration flink) {
+        if (codec.isPresent()) {
+            return codec.get();
+        }
+        String compression = String.valueOf(flink.getCompressionCodec());
+        if (!flink.isBatchShuffleCompressionEnabled() || compression.equalsIgnoreCase("NONE")) {
+            return Codec.NONE;
+        }
+        return compression.equalsIgnoreCase("ZSTD") ? Codec.SMALL : Options.CODEC.defaultValue();
+    }
+
+    /** An option's value as users write it. */
+    public static String nameOf(Enum<?> value) {
+        return value.name().toLowerCase(Locale.ROOT);
+    }
+
+    private static <T extends Enum<T>> Optional<T> choice(
+            Configuration configuration, ConfigOption<T> option) {
+        T[] values = option.defaultValue().getDeclaringClass().getEnumConstants();
+        return read(
+                configuration,
+                option,
+                Arrays.stream(values).map(Settings::nameOf).collect(joining(", ")));
+    }
+
+    private static <T> Optional<T> read(
+            Configuration configuration, ConfigOption<T> option, String allowed) {
+        try {
+            return configuration.getOptional(option);
+        } catch (IllegalArgumentException failure) {
+            throw badValue(configuration, option, allowed, failure);
+        }
+    }
+
+    private static IllegalConfigurationException badValue(
+            Configuration configuration,
+            ConfigOption<?> option,
+            String allowed,
+            @Nullable Throwable cause) {
+        String value = configuration.toMap().get(option.key());
+        return new IllegalConfigurationException(
+                "Invalid value '" + value + "' for " + option.key() + ". Allowed: " + allowed + ".",
+                cause);
+    }
+
+    /** One line for each key that looks like Spillway's and is not. */
+    public static List<String> warningsFor(Configuration configuration) {
+        List<String> known = Options.ALL.stream().map(ConfigOption::key).collect(toList());
+        return configuration.keySet().stream()
+                .filter(
+                        key ->
+                                key.toLowerCase(Locale.ROOT).startsWith("spillway.")
+                                        && !known.contains(key))
+                .sorted()
+                .map(
+                        key ->
+                                "Ignoring the unknown option "
+                                        + key
+                                        + ". Did you mean "
+                                        + nearest(key, known)
+                                        + "?")
+                .collect(toList());
+    }
+
+    private static String nearest(String key, List<String> known) {
+        String typed = key.toLowerCase(Locale.ROOT);
+        return known.stream()
+                .max(comparingInt(candidate -> similarity(typed, candidate)))
+                .orElseThrow();
+    }
+
+    /** The letters that both have in the same order count for, and the others against. */
+    private static int similarity(String typed, String candidate) {
+        int[][] shared = new int[typed.length() + 1][candidate.length() + 1];
+        for (int i = 1; i <= typed.length(); i++) {
+            for (int j = 1; j <= candidate.length(); j++) {
+                shared[i][j] =
+                        typed.charAt(i - 1) == candidate.charAt(j - 1)
+                                ? shared[i - 1][j - 1] + 1
+                                : Math.max(shared[i - 1][j], shared[i][j - 1]);
+            }
+        }
+        return 4 * shared[typed.length()][candidate.length()] - candidate.length();
+    }
+}

@@ -1,0 +1,2 @@
+/** The options, and their checked values. */
+package io.spillway.flink.config;

@@ -1,0 +1,2 @@
+/** The gate, and the sources that it reads. */
+package io.spillway.flink.consume;

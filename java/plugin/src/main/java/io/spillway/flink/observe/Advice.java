@@ -1,0 +1,59 @@
+package io.spillway.flink.observe;
+
+import io.spillway.ReleasePolicy;
+import io.spillway.SpillwayException;
+import io.spillway.flink.config.Options;
+import io.spillway.flink.config.Settings;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.configuration.RestartStrategyOptions;
+
+/** The texts of failures that users meet, each with what to do about it. */
+@Internal
+public final class Advice {
+    private static final String RESTART_STRATEGY = RestartStrategyOptions.RESTART_STRATEGY.key();
+
+    private Advice() {}
+
+    public static String unreadable(String host, Throwable cause, ReleasePolicy policy) {
+        String what = "Spillway cannot serve a partition on " + host + ": " + cause.getMessage();
+        return cause instanceof SpillwayException.NotFound ? lateReader(what, policy) : heals(what);
+    }
+
+    public static String damagedInTransit(String host, Throwable cause) {
+        return heals(
+                "Spillway cannot decode what it received from " + host + ": " + cause.getMessage());
+    }
+
+    private static String heals(String what) {
+        return what
+                + ". With a restart strategy, Flink runs the producer again and the job goes on."
+                + " Batch jobs have none by default: set "
+                + RESTART_STRATEGY
+                + ", for example to fixed-delay or exponential-delay.";
+    }
+
+    public static String lateReader(String what, ReleasePolicy policy) {
+        return what
+                + ". Under "
+                + Options.RELEASE_POLICY.key()
+                + ": "
+                + Settings.nameOf(policy)
+                + ", data is freed once it has been read, and this reader may have come later: as a"
+                + " retry, a second consumer or a speculative attempt. Set "
+                + RESTART_STRATEGY
+                + " so that Flink runs the producer again, or use the policy 'scheduler'.";
+    }
+
+    public static String diskFull(String host, Throwable cause) {
+        return "Spillway is out of disk space on "
+                + host
+                + ": "
+                + cause.getMessage()
+                + ". Give "
+                + CoreOptions.TMP_DIRS.key()
+                + " more space, raise "
+                + Options.DISK_MAX_SIZE.key()
+                + " if it is set, or use more TaskManagers.";
+    }
+}

@@ -1,0 +1,66 @@
+package io.spillway.flink.observe;
+
+import io.spillway.Stats;
+import io.spillway.Store;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.ToLongFunction;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.metrics.Gauge;
+import org.apache.flink.metrics.MetricGroup;
+
+/** A TaskManager's gauges under {@code Status.Shuffle.Spillway}. */
+@Internal
+public final class SpillwayMetrics {
+    public final LongAdder rawBytesDecoded = new LongAdder();
+    public final LongAdder checksumFailuresAtGates = new LongAdder();
+
+    private final Store store;
+    private final MetricGroup group;
+
+    /** Stands in once the store is closed, since reporters may outlive it. */
+    private volatile Stats lastStats;
+
+    public SpillwayMetrics(Store store, MetricGroup parent) {
+        this.store = store;
+        this.group = parent.addGroup("Shuffle").addGroup("Spillway");
+        this.lastStats = store.stats();
+        gauge("rawBytesWritten", Stats::rawBytesWritten);
+        gauge("storedBytesWritten", Stats::storedBytesWritten);
+        gauge("storedBytesRead", Stats::storedBytesRead);
+        gauge("rawBytesDecoded", stats -> rawBytesDecoded.sum());
+        gauge("diskBytesInUse", Stats::diskBytesInUse);
+        gauge("livePartitions", Stats::livePartitions);
+        gauge("liveViews", Stats::liveViews);
+        gauge("openFiles", Stats::openFiles);
+        gauge("releasedByScheduler", Stats::releasedByScheduler);
+        gauge("releasedByConsumption", Stats::releasedByConsumption);
+        gauge("bytesFreedEarly", Stats::bytesFreedEarly);
+        gauge(
+                "checksumFailures",
+                stats -> stats.checksumFailures() + checksumFailuresAtGates.sum());
+        gauge("writeMemoryBytes", Stats::writeMemoryBytes);
+        gauge("readMemoryBytes", Stats::readMemoryBytes);
+        gauge("diskWaitMillis", stats -> TimeUnit.NANOSECONDS.toMillis(stats.diskWaitNanos()));
+    }
+
+    private void gauge(String name, ToLongFunction<Stats> value) {
+        Gauge<Long> gauge = () -> value.applyAsLong(stats());
+        group.gauge(name, gauge);
+    }
+
+    private Stats stats() {
+        try {
+            return store.stats();
+        } catch (IllegalStateException closed) {
+            return lastStats;
+        }
+    }
+
+    /** Closes the store, and freezes the gauges at their last values. */
+    public void closeStore() {
+        store.waitForCleanup();
+        lastStats = store.stats();
+        store.close();
+    }
+}

@@ -1,0 +1,2 @@
+/** What an operator sees: metrics, and the texts of failures. */
+package io.spillway.flink.observe;

@@ -1,0 +1,340 @@
+package io.spillway.flink.produce;
+
+import io.spillway.Partition;
+import io.spillway.PartitionOptions;
+import io.spillway.PartitionState;
+import io.spillway.ReleasePolicy;
+import io.spillway.SpillwayException;
+import io.spillway.View;
+import io.spillway.Writer;
+import io.spillway.flink.backend.Backend;
+import io.spillway.flink.observe.Advice;
+import io.spillway.flink.release.SelfRelease;
+import io.spillway.flink.wire.StoredEvents;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.runtime.checkpoint.CheckpointException;
+import org.apache.flink.runtime.deployment.ResultPartitionDeploymentDescriptor;
+import org.apache.flink.runtime.event.AbstractEvent;
+import org.apache.flink.runtime.io.network.NettyShuffleEnvironment;
+import org.apache.flink.runtime.io.network.api.EndOfData;
+import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
+import org.apache.flink.runtime.io.network.api.StopMode;
+import org.apache.flink.runtime.io.network.partition.BufferAvailabilityListener;
+import org.apache.flink.runtime.io.network.partition.ResultPartition;
+import org.apache.flink.runtime.io.network.partition.ResultSubpartitionIndexSet;
+import org.apache.flink.runtime.io.network.partition.ResultSubpartitionView;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A blocking result partition whose data lives in the native store. */
+@Internal
+public final class SpillwayResultPartition extends ResultPartition {
+    private static final Logger RELEASES = LoggerFactory.getLogger(SpillwayResultPartition.class);
+
+    private final Backend backend;
+    private final ReleasePolicy policy;
+
+    /** Guards the three fields below. It is never held across a callback or a disk write. */
+    private final Object lock = new Object();
+
+    private @Nullable Partition partition;
+    private @Nullable NetworkWriteMemory memory;
+    private boolean isWriterClosed;
+
+    // The task's thread alone uses these.
+    private @Nullable Writer writer;
+    private long[] unreportedBytes;
+    private long unreportedBroadcastBytes;
+    private long bytesInOpenBuffer;
+    private boolean hasSentEndOfData;
+
+    public SpillwayResultPartition(
+            String taskName,
+            int index,
+            ResultPartitionDeploymentDescriptor descriptor,
+            NettyShuffleEnvironment netty,
+            Backend backend) {
+        super(
+                taskName,
+                index,
+                descriptor.getShuffleDescriptor().getResultPartitionID(),
+                descriptor.getPartitionType(),
+                descriptor.getNumberOfSubpartitions(),
+                descriptor.getMaxParallelism(),
+                netty.getResultPartitionManager(),
+                null,
+                () -> NetworkWriteMemory.createPool(netty, descriptor.getNumberOfSubpartitions()));
+        isNumberOfPartitionConsumerUndefined(descriptor.isNumberOfPartitionConsumerUndefined());
+        this.backend = backend;
+        this.unreportedBytes = new long[numSubpartitions];
+        this.policy =
+                SelfRelease.covers(descriptor) ? backend.releasePolicy : ReleasePolicy.SCHEDULER;
+    }
+
+    @Override
+    protected void setupInternal() throws IOException {
+        NetworkWriteMemory pages = new NetworkWriteMemory(bufferPool, backend.segmentBytes);
+        PartitionOptions options =
+                new PartitionOptions(numSubpartitions)
+                        .selfDelimiting(true)
+                        .releasePolicy(policy)
+                        .onConsumed(this::onConsumed)
+                        .writeMemory(pages);
+        // Outside the lock, since the first one may try out the file system.
+        Partition created = backend.store.createPartition(options);
+        synchronized (lock) {
+            if (isReleased() || isWriterClosed) {
+                created.close();
+                throw new IOException(this + " was released before it was set up.");
+            }
+            partition = created;
+            memory = pages;
+            if (releasesItself()) {
+                backend.freedPartitions.watch(partitionId, this::state);
+            }
+        }
+        writer = created.writer();
+        pages.reserve();
+    }
+
+    @Override
+    public void emitRecord(ByteBuffer record, int subpartition) throws IOException {
+        int length = record.remaining();
+        write(Objects.checkIndex(subpartition, numSubpartitions), record);
+        unreportedBytes[subpartition] += length;
+        countOutput(length);
+    }
+
+    @Override
+    public void broadcastRecord(ByteBuffer record) throws IOException {
+        int length = record.remaining();
+        write(Writer.BROADCAST, record);
+        unreportedBroadcastBytes += length;
+        countOutput((long) length * numSubpartitions);
+    }
+
+    private void write(int target, ByteBuffer record) throws IOException {
+        try {
+            writer().write(target, record);
+        } catch (SpillwayException.DiskFull full) {
+            throw explained(full);
+        }
+    }
+
+    /** Counts as many buffers as the bytes would fill on Flink's own shuffle. */
+    private void countOutput(long bytes) {
+        numBytesOut.inc(bytes);
+        bytesInOpenBuffer += bytes;
+        if (bytesInOpenBuffer >= backend.segmentBytes) {
+            numBuffersOut.inc(bytesInOpenBuffer / backend.segmentBytes);
+            bytesInOpenBuffer %= backend.segmentBytes;
+        }
+    }
+
+    @Override
+    public void broadcastEvent(AbstractEvent event, boolean isPriorityEvent) throws IOException {
+        byte[] stored = StoredEvents.encode(event, isPriorityEvent);
+        try {
+            writer().writeEvent(stored);
+        } catch (SpillwayException.DiskFull full) {
+            throw explained(full);
+        }
+        long length = StoredEvents.flinkBytes(stored);
+        resultPartitionBytes.incAll(length + unreportedBroadcastBytes);
+        unreportedBroadcastBytes = 0;
+        numBytesOut.inc(length * numSubpartitions);
+        numBuffersOut.inc(numSubpartitions + (bytesInOpenBuffer > 0 ? 1L : 0L));
+        bytesInOpenBuffer = 0;
+        // An event ends a region, which is when Flink's own shuffle reports bytes too.
+        for (int subpartition = 0; subpartition < numSubpartitions; subpartition++) {
+            resultPartitionBytes.inc(subpartition, unreportedBytes[subpartition]);
+            unreportedBytes[subpartition] = 0;
+        }
+    }
+
+    @Override
+    public void notifyEndOfData(StopMode mode) throws IOException {
+        if (!hasSentEndOfData) {
+            broadcastEvent(new EndOfData(mode), false);
+            hasSentEndOfData = true;
+        }
+    }
+
+    @Override
+    public void finish() throws IOException {
+        broadcastEvent(EndOfPartitionEvent.INSTANCE, false);
+        try {
+            writer().finish();
+        } catch (SpillwayException.DiskFull full) {
+            throw explained(full);
+        }
+        super.finish();
+        writer = null;
+        unreportedBytes = new long[0];
+        closeWriter();
+    }
+
+    private Writer writer() {
+        Writer current = writer;
+        if (current == null) {
+            checkInProduceState();
+            throw new IllegalStateException(this + " has not been set up.");
+        }
+        return current;
+    }
+
+    private IOException explained(SpillwayException.DiskFull full) {
+        return new IOException(Advice.diskFull(backend.host, full), full);
+    }
+
+    @Override
+    public void close() {
+        try {
+            closeWriter();
+        } finally {
+            super.close();
+        }
+    }
+
+    /** The buffers go back only after the writer has let go, so never from under a write. */
+    private void closeWriter() {
+        Partition current;
+        NetworkWriteMemory pages;
+        synchronized (lock) {
+            current = partition;
+            pages = memory;
+            if (current == null || pages == null) {
+                isWriterClosed = true;
+                return;
+            }
+        }
+        current.writer().close();
+        pages.close();
+        synchronized (lock) {
+            isWriterClosed = true;
+        }
+        if (isReleased() || !isFinished()) {
+            backend.freedPartitions.forget(partitionId);
+            current.close();
+        }
+    }
+
+    /** Runs under the manager's monitor, which every task of this TaskManager needs. */
+    @Override
+    protected void releaseInternal() {
+        Partition current;
+        boolean closesAtOnce;
+        synchronized (lock) {
+            current = partition;
+            closesAtOnce = isWriterClosed;
+        }
+        if (current == null) {
+            return;
+        }
+        Throwable cause = getFailureCause();
+        current.release(cause == null ? "the scheduler released it" : cause.toString());
+        boolean wasConsumed = state() == PartitionState.CONSUMED;
+        RELEASES.debug(
+                "Released {} of {} by {}",
+                partitionId,
+                getOwningTaskName(),
+                wasConsumed ? "consumption" : "scheduler");
+        if (wasConsumed) {
+            backend.freedPartitions.markConsumed(partitionId);
+        } else {
+            backend.freedPartitions.forget(partitionId);
+        }
+        // Closing waits for a running write, so that is left to the task if it may be in one.
+        if (closesAtOnce) {
+            current.close();
+        }
+    }
+
+    /** The store's callback. It comes on a thread that may hold a channel's or a gate's lock. */
+    private void onConsumed() {
+        try {
+            backend.ioExecutor.execute(() -> partitionManager.releasePartition(partitionId, null));
+        } catch (RejectedExecutionException shuttingDown) {
+            RELEASES.debug("{} leaves its manager when that shuts down.", this, shuttingDown);
+        }
+    }
+
+    private @Nullable Partition partition() {
+        synchronized (lock) {
+            return partition;
+        }
+    }
+
+    private PartitionState state() {
+        Partition current = partition();
+        try {
+            return current == null ? PartitionState.WRITING : current.state();
+        } catch (IllegalStateException closed) {
+            return PartitionState.RELEASED;
+        }
+    }
+
+    @Override
+    public ResultSubpartitionView createSubpartitionView(
+            ResultSubpartitionIndexSet range, BufferAvailabilityListener listener) {
+        return new SpillwayView(this, range, listener, backend);
+    }
+
+    @Override
+    protected ResultSubpartitionView createSubpartitionView(
+            int index, BufferAvailabilityListener listener) {
+        return createSubpartitionView(new ResultSubpartitionIndexSet(index), listener);
+    }
+
+    boolean releasesItself() {
+        return policy != ReleasePolicy.SCHEDULER;
+    }
+
+    View openView(ResultSubpartitionIndexSet range, Runnable listener) throws IOException {
+        Partition current = partition();
+        if (current == null || isReleased()) {
+            throw new IOException(this + " is released, or was never set up", getFailureCause());
+        }
+        return current.openView(range.getStartIndex(), range.getEndIndex() + 1, listener);
+    }
+
+    // Nothing is readable before the end, so there is nothing to flush, queue or checkpoint.
+
+    @Override
+    public CompletableFuture<?> getAvailableFuture() {
+        return AVAILABLE;
+    }
+
+    @Override
+    public void flushAll() {}
+
+    @Override
+    public void flush(int subpartition) {}
+
+    @Override
+    public void alignedBarrierTimeout(long checkpointId) {}
+
+    @Override
+    public void abortCheckpoint(long checkpointId, CheckpointException cause) {}
+
+    @Override
+    public int getNumberOfQueuedBuffers() {
+        return 0;
+    }
+
+    @Override
+    public int getNumberOfQueuedBuffers(int subpartition) {
+        return 0;
+    }
+
+    @Override
+    public long getSizeOfQueuedBuffersUnsafe() {
+        return 0;
+    }
+}

@@ -1,0 +1,113 @@
+package io.spillway.flink.config;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.spillway.Codec;
+import io.spillway.ReadMode;
+import io.spillway.ReleasePolicy;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.GlobalConfiguration;
+import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.runtime.taskmanager.NettyShuffleEnvironmentConfiguration;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SettingsTest {
+    private static final String COMPRESSION = "taskmanager.network.compression.codec";
+
+    @Test
+    void readsConfigYamlAndDynamicPropertiesInAnyLetterCase(@TempDir Path folder) throws Exception {
+        Files.writeString(
+                folder.resolve("config.yaml"),
+                "spillway:\n  release-policy: Incremental\n  codec: none\n  disk:\n    max-size: 2 gb\n");
+        Configuration configuration =
+                GlobalConfiguration.loadConfiguration(
+                        folder.toString(),
+                        Configuration.fromMap(Map.of("spillway.read-mode", "MMAP")));
+        Settings settings = new Settings(configuration);
+        assertThat(settings.releasePolicy).isEqualTo(ReleasePolicy.INCREMENTAL);
+        assertThat(settings.readMode).isEqualTo(ReadMode.MMAP);
+        assertThat(settings.maxDiskBytes).isEqualTo(2L << 30);
+        assertThat(codecOf(configuration)).isEqualTo(Codec.NONE);
+        assertThat(Settings.warningsFor(configuration)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "spillway.release-policy | eager | scheduler, consumed, incremental",
+                "spillway.codec | lz4 | auto, fast, small, none",
+                "spillway.read-mode | 3 | pread, mmap",
+                "spillway.disk.max-size | plenty | a size above zero",
+                "spillway.disk.max-size | 0 | a size above zero",
+                "spillway.disk.max-size | -1g | a size above zero",
+            })
+    void aBadValueNamesTheKeyAndWhatIsAllowed(String key, String value, String allowed) {
+        assertThatThrownBy(() -> new Settings(Configuration.fromMap(Map.of(key, value))))
+                .hasMessageContainingAll(key, "'" + value + "'", allowed);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "spillway.codecs, spillway.codec",
+        "spillway.release_policy, spillway.release-policy",
+        "spillway.policy, spillway.release-policy",
+        "Spillway.ReadMode, spillway.read-mode",
+        "spillway.max-size, spillway.disk.max-size",
+    })
+    void anUnknownKeyIsAnsweredWithTheNearest(String key, String nearest) {
+        assertThat(
+                        Settings.warningsFor(
+                                Configuration.fromMap(
+                                        Map.of(key, "x", "parallelism.default", "2"))))
+                .singleElement()
+                .asString()
+                .contains(key)
+                .endsWith("Did you mean " + nearest + "?");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        ",, AUTO",
+        "LZ4,, AUTO",
+        "LZO,, AUTO",
+        "zstd,, SMALL",
+        "NONE,, NONE",
+        "ZSTD, fast, FAST",
+        "NONE, auto, AUTO"
+    })
+    void followsFlinksCompressionUnlessItsOwnCodecIsSet(String flinks, String own, Codec expected) {
+        Map<String, String> options = new HashMap<>();
+        options.compute(COMPRESSION, (key, absent) -> flinks);
+        options.compute("spillway.codec", (key, absent) -> own);
+        assertThat(codecOf(Configuration.fromMap(options))).isEqualTo(expected);
+    }
+
+    @Test
+    @EnabledIfSystemProperty(named = "test.flink", matches = "1.20")
+    void followsTheSwitchThatOnlyFlinkOneHas() {
+        Map<String, String> off =
+                Map.of("taskmanager.network.batch-shuffle.compression.enabled", "false");
+        assertThat(codecOf(Configuration.fromMap(off))).isEqualTo(Codec.NONE);
+    }
+
+    private static Codec codecOf(Configuration configuration) {
+        return new Settings(configuration)
+                .codec(
+                        NettyShuffleEnvironmentConfiguration.fromConfiguration(
+                                configuration,
+                                MemorySize.ofMebiBytes(64),
+                                true,
+                                InetAddress.getLoopbackAddress()));
+    }
+}
