@@ -11,14 +11,14 @@ import org.apache.commons.cli.Options;
 import org.apache.commons.cli.ParseException;
 
 /** A benchmark's command line. */
-final class Flags {
+public final class Flags {
     /** One option, and its value where the command line leaves it out. */
-    record Flag(String name, String absent, String meaning) {}
+    public record Flag(String name, String absent, String meaning) {}
 
     private final CommandLine line;
 
     /** Ends the process after {@code --help}. */
-    Flags(String makeTarget, String[] arguments, Flag... flags) {
+    public Flags(String makeTarget, String[] arguments, Flag... flags) {
         Options options = new Options();
         for (Flag flag : flags) {
             String meaning =
@@ -41,11 +41,11 @@ final class Flags {
         }
     }
 
-    String text(Flag flag) {
+    public String text(Flag flag) {
         return line.getOptionValue(flag.name(), flag.absent());
     }
 
-    int integer(Flag flag) {
+    public int integer(Flag flag) {
         return Integer.parseInt(text(flag));
     }
 
@@ -57,7 +57,7 @@ final class Flags {
         return Stream.of(text(flag).split(",", -1)).map(Integer::valueOf).toList();
     }
 
-    Settings settings() {
+    public Settings settings() {
         Settings settings = Settings.DEFAULTS;
         for (var option : line.getOptionProperties("D").entrySet()) {
             settings = settings.with(option.getKey().toString(), option.getValue());

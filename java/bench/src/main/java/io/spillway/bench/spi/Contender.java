@@ -3,7 +3,7 @@ package io.spillway.bench.spi;
 import io.spillway.testkit.spi.NodeOptions;
 
 /** A shuffle with its settings. Whatever is not set here has its default. */
-enum Contender {
+public enum Contender {
     FLINK,
     FLINK_NONE,
     FLINK_ZSTD,
@@ -23,7 +23,7 @@ enum Contender {
     private static final String FLINK_CODEC = "taskmanager.network.compression.codec";
     private static final String CODEC = "spillway.codec";
 
-    NodeOptions options() {
+    public NodeOptions options() {
         return switch (this) {
             case FLINK -> NodeOptions.flink();
             case FLINK_NONE -> NodeOptions.flink().with(FLINK_CODEC, "NONE");
@@ -37,12 +37,12 @@ enum Contender {
         };
     }
 
-    boolean isFlink() {
+    public boolean isFlink() {
         return name().startsWith(FLINK.name());
     }
 
     /** The contender whose figures this one's are divided by. */
-    Contender baseline() {
+    public Contender baseline() {
         return this == AUTO_TUNED ? FLINK_TUNED : FLINK;
     }
 

@@ -6,9 +6,9 @@ import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 
 /** What the whole process spent on some work, its collector's and Netty's threads included. */
-record Cost(double wallSeconds, double cpuSeconds, long heapBytes) {
+public record Cost(double wallSeconds, double cpuSeconds, long heapBytes) {
     @FunctionalInterface
-    interface Work {
+    public interface Work {
         void run() throws Exception;
     }
 
@@ -18,7 +18,7 @@ record Cost(double wallSeconds, double cpuSeconds, long heapBytes) {
             ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
 
     /** A thread takes its count of allocations with it when it ends, so the work must end none. */
-    static Cost of(Work work) throws Exception {
+    public static Cost of(Work work) throws Exception {
         long heapBefore = allocatedBytes();
         long cpuBefore = SYSTEM.getProcessCpuTime();
         long start = System.nanoTime();

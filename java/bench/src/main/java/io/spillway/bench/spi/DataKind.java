@@ -19,7 +19,7 @@ import org.apache.flink.table.data.writer.BinaryRowWriter;
 import org.apache.flink.table.runtime.typeutils.BinaryRowDataSerializer;
 
 /** The records that are shuffled. Rows have the bytes that a SQL job gives its exchanges. */
-enum DataKind {
+public enum DataKind {
     /** TPC-H lineitem, whole rows, partitioned by order. */
     LINEITEM(DataKind::lineitem),
     /** Its six key and price columns. */

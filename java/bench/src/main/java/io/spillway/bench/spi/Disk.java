@@ -7,10 +7,10 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** The block device under a directory, and its page cache. Linux only. */
-final class Disk {
+public final class Disk {
     /** Requests that reached the device, from any process. */
-    record Reads(long count, long bytes) {
-        Reads since(Reads earlier) {
+    public record Reads(long count, long bytes) {
+        public Reads since(Reads earlier) {
             return new Reads(count - earlier.count, bytes - earlier.bytes);
         }
     }
@@ -19,7 +19,7 @@ final class Disk {
 
     private final Path statistics;
 
-    Disk(Path directory) throws IOException {
+    public Disk(Path directory) throws IOException {
         long device = (Long) Files.getAttribute(directory, "unix:dev");
         long major = (device >>> 8) & 0xfff;
         long minor = (device & 0xff) | ((device >>> 12) & 0xfff00);
@@ -27,7 +27,7 @@ final class Disk {
     }
 
     /** The totals so far; zero on a file system with no device of its own, such as an overlay. */
-    Reads reads() throws IOException {
+    public Reads reads() throws IOException {
         if (!Files.exists(statistics)) {
             return new Reads(0, 0);
         }
@@ -36,7 +36,7 @@ final class Disk {
     }
 
     /** Puts the files' pages on the disk. */
-    static void sync(List<Path> files) throws IOException {
+    public static void sync(List<Path> files) throws IOException {
         for (Path file : files) {
             try (FileChannel channel = FileChannel.open(file)) {
                 channel.force(true);
@@ -45,7 +45,7 @@ final class Disk {
     }
 
     /** Drops these files, and no others, from the page cache. That needs no privilege. */
-    static void evict(List<Path> files) throws IOException, InterruptedException {
+    public static void evict(List<Path> files) throws IOException, InterruptedException {
         sync(files);
         for (Path file : files) {
             // Java has no posix_fadvise, which GNU dd calls for `nocache`.

@@ -1,17 +1,17 @@
 package io.spillway.bench.spi;
 
 /** The figures of one run. */
-record Measurement(
+public record Measurement(
         Cost write, Cost read, long diskBytes, long peakMemoryBytes, Disk.Reads diskReads) {
-    double wallSeconds() {
+    public double wallSeconds() {
         return write.wallSeconds() + read.wallSeconds();
     }
 
-    double cpuSeconds() {
+    public double cpuSeconds() {
         return write.cpuSeconds() + read.cpuSeconds();
     }
 
-    long heapBytes() {
+    public long heapBytes() {
         return write.heapBytes() + read.heapBytes();
     }
 }

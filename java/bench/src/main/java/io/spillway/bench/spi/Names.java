@@ -5,20 +5,20 @@ import java.util.Locale;
 import java.util.stream.Collectors;
 
 /** How enum constants are spelled on the command line and in reports. */
-final class Names {
+public final class Names {
     private Names() {}
 
-    static String of(Enum<?> value) {
+    public static String of(Enum<?> value) {
         return value.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
-    static String ofAll(Class<? extends Enum<?>> type) {
+    public static String ofAll(Class<? extends Enum<?>> type) {
         return Arrays.stream(type.getEnumConstants())
                 .map(Names::of)
                 .collect(Collectors.joining(", "));
     }
 
-    static <E extends Enum<E>> E parse(Class<E> type, String name) {
+    public static <E extends Enum<E>> E parse(Class<E> type, String name) {
         for (E value : type.getEnumConstants()) {
             if (of(value).equals(name)) {
                 return value;

@@ -7,7 +7,7 @@ import org.apache.flink.core.memory.MemorySegment;
  * A hash of every byte of a set of records, each of eight bytes or more. It ignores their order,
  * which the two shuffles choose differently within a range. Both pay for it, so it is kept cheap.
  */
-final class RecordDigest implements RecordSplitter.Sink {
+public final class RecordDigest implements RecordSplitter.Sink {
     private static final long ODD_MULTIPLIER = 0x9E3779B97F4A7C15L;
 
     private long sum;
@@ -33,7 +33,7 @@ final class RecordDigest implements RecordSplitter.Sink {
         sum += hash ^ (hash >>> 32);
     }
 
-    long value() {
+    public long value() {
         return sum;
     }
 

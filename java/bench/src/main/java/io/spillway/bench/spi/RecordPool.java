@@ -10,14 +10,14 @@ import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.util.MathUtils;
 
 /** All the records of a run, serialized beforehand, each behind its length. None is sent twice. */
-final class RecordPool {
+public final class RecordPool {
     private final DataKind kind;
     private final byte[] bytes;
     private final int[] keyHashes;
     private final int usedBytes;
 
     /** Generates as many whole records as fit. */
-    RecordPool(DataKind kind, int capacityBytes) throws IOException {
+    public RecordPool(DataKind kind, int capacityBytes) throws IOException {
         DataKind.Source source = kind.newSource();
         DataOutputSerializer record = new DataOutputSerializer(256);
         ByteBuffer pool = ByteBuffer.allocate(capacityBytes);
@@ -39,16 +39,16 @@ final class RecordPool {
         return kind;
     }
 
-    int records() {
+    public int records() {
         return keyHashes.length;
     }
 
     /** A new heap buffer over all the records. */
-    ByteBuffer buffer() {
+    public ByteBuffer buffer() {
         return ByteBuffer.wrap(bytes, 0, usedBytes);
     }
 
-    int subpartitionOf(int record, int subpartitions) {
+    public int subpartitionOf(int record, int subpartitions) {
         return keyHashes[record] % subpartitions;
     }
 

@@ -12,13 +12,13 @@ import javax.management.ObjectName;
  * How far this process's resident size has grown, by the kernel's count. The heap is fixed and
  * touched at start-up, so growth is direct buffers, native memory and mapped files. Linux only.
  */
-final class ResidentMemory {
+public final class ResidentMemory {
     private static final int CLEANER_PAUSE_MILLIS = 20;
 
     private final long baselineBytes;
 
     /** Gives back what earlier runs left, which this one could otherwise use unseen. */
-    ResidentMemory() throws IOException, InterruptedException {
+    public ResidentMemory() throws IOException, InterruptedException {
         System.gc();
         long before;
         do {
@@ -30,7 +30,7 @@ final class ResidentMemory {
         baselineBytes = status("VmRSS:");
     }
 
-    long peakGrowthBytes() throws IOException {
+    public long peakGrowthBytes() throws IOException {
         return status("VmHWM:") - baselineBytes;
     }
 
