@@ -82,6 +82,13 @@ impl View {
         self.as_frames()?.read(buffer, wait)
     }
 
+    /// As `read_frames`, into a buffer of any size: `Frames(0)` says that the next frame does not
+    /// fit. An event that does not fit is `BufferTooSmall`, and stays.
+    #[allow(dead_code, reason = "for streams that carry the frames of many views")]
+    pub(crate) fn read_fitting(&mut self, buffer: &mut [u8], wait: Wait) -> Result<Chunk> {
+        self.as_frames()?.deliver(wait, |reader, source| reader.read_fitting(buffer, source))
+    }
+
     /// Delivers the next record or event, decoded. The bytes are the view's until the next call.
     ///
     /// A view that has been read as frames, or whose partition is self-delimiting, refuses this.
@@ -128,10 +135,17 @@ impl Frames {
     }
 
     fn read(&mut self, buffer: &mut [u8], wait: Wait) -> Result<Chunk> {
-        let chunk = self
-            .attempt(wait, |reader, source| reader.read(buffer, source))?
-            .unwrap_or(Chunk::Pending);
+        self.deliver(wait, |reader, source| reader.read(buffer, source))
+    }
+
+    fn deliver(
+        &mut self,
+        wait: Wait,
+        read: impl FnOnce(&mut Reader, &mut dyn Source) -> Result<Chunk, Stop>,
+    ) -> Result<Chunk> {
+        let chunk = self.attempt(wait, read)?.unwrap_or(Chunk::Pending);
         match chunk {
+            Chunk::Frames(0) | Chunk::Pending => {}
             Chunk::Frames(bytes) | Chunk::Event(bytes) => {
                 self.shared.counters().stored_bytes_read.add(bytes as u64);
                 self.lost_windows = 0;
@@ -140,7 +154,6 @@ impl Frames {
                 }
             }
             Chunk::End => self.shared.lifecycle.reach_end(self.number)?,
-            Chunk::Pending => {}
         }
         Ok(chunk)
     }

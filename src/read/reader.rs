@@ -37,6 +37,24 @@ impl Reader {
         buffer: &mut [u8],
         source: &mut dyn Source,
     ) -> Result<Chunk, Stop> {
+        if let Next::Frames(_) = self.peek(source)? {
+            ensure!(
+                buffer.len() >= self.frame_bytes,
+                BufferTooSmall,
+                "frames need a buffer of {} bytes, and this one holds {}",
+                self.frame_bytes,
+                buffer.len()
+            );
+        }
+        self.read_fitting(buffer, source)
+    }
+
+    /// As `read`, but the buffer may be short: `Frames(0)` says that the next frame does not fit.
+    pub(crate) fn read_fitting(
+        &mut self,
+        buffer: &mut [u8],
+        source: &mut dyn Source,
+    ) -> Result<Chunk, Stop> {
         match self.cursor.run(source)? {
             None => Ok(Chunk::End),
             Some(run) if run.is_event => self.read_event(&run, buffer, source).map(Chunk::Event),
@@ -83,14 +101,7 @@ impl Reader {
 
     /// Goes on through regions while there is room, since each buffer costs a network message.
     fn read_frames(&mut self, buffer: &mut [u8], source: &mut dyn Source) -> Result<usize, Stop> {
-        ensure!(
-            buffer.len() >= self.frame_bytes,
-            BufferTooSmall,
-            "frames need a buffer of {} bytes, and this one holds {}",
-            self.frame_bytes,
-            buffer.len()
-        );
-        let mut filled = 0;
+        let (mut filled, mut is_full) = (0, false);
         loop {
             let run = match self.cursor.run(source) {
                 Ok(Some(run)) if !run.is_event => run,
@@ -109,10 +120,11 @@ impl Reader {
             filled += whole;
             self.cursor.advance(whole as u64);
             if (whole as u64) < left {
+                is_full = count == wanted;
                 break;
             }
         }
-        if filled > 0 { Ok(filled) } else { Err(Stop::Miss) }
+        if filled > 0 || is_full { Ok(filled) } else { Err(Stop::Miss) }
     }
 
     /// Verifies the whole frames that `bytes` starts with, and numbers them for the decoder.
