@@ -119,7 +119,7 @@ public final class ShuffleBenchmark {
     }
 
     private static Workload workload(Cell cell, RecordPool pool, int records) {
-        return new Workload(pool, records, cell.subpartitions(), cell.writers());
+        return new Workload(pool, records, cell.subpartitions(), cell.writers(), Workload.GATES);
     }
 
     private void keep(

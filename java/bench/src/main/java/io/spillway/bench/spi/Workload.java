@@ -13,7 +13,7 @@ import org.apache.flink.runtime.io.network.api.writer.ResultPartitionWriter;
 import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
 
 /** A pool's records dealt out to writers and subpartitions, and what each gate must receive. */
-final class Workload {
+public final class Workload {
     static final int GATES = 16;
 
     /** The records of a batch go out in one call, which the JIT compiles as a whole method. */
@@ -25,20 +25,21 @@ final class Workload {
     private final int records;
     private final char[] targets;
     private final int[] firstByteOfWriter;
-    private final RecordDigest[] expected = new RecordDigest[GATES];
+    private final RecordDigest[] expected;
 
     /** Takes the first {@code records} of the pool. */
-    Workload(RecordPool pool, int records, int subpartitions, int writers) {
+    public Workload(RecordPool pool, int records, int subpartitions, int writers, int gates) {
         this.pool = pool;
         this.subpartitions = subpartitions;
         this.writers = writers;
         this.records = records;
         targets = new char[records];
         firstByteOfWriter = new int[writers + 1];
+        expected = new RecordDigest[gates];
         Arrays.setAll(expected, gate -> new RecordDigest());
 
         RecordDigest[] digestOfSubpartition = new RecordDigest[subpartitions];
-        for (int gate = 0; gate < GATES; gate++) {
+        for (int gate = 0; gate < gates; gate++) {
             Arrays.fill(digestOfSubpartition, firstOf(gate), firstOf(gate + 1), expected[gate]);
         }
         MemorySegment bytes = MemorySegmentFactory.wrap(pool.buffer().array());
@@ -59,12 +60,12 @@ final class Workload {
         return records;
     }
 
-    long bytes() {
+    public long bytes() {
         return firstByteOfWriter[writers];
     }
 
     /** Emits one writer's share, and finishes the output. */
-    void write(int writer, Output output) throws IOException {
+    public void write(int writer, Output output) throws IOException {
         ByteBuffer buffer = pool.buffer().limit(firstByteOfWriter[writer]);
         int end = firstRecordOf(writer + 1);
         for (int first = firstRecordOf(writer); first < end; first += BATCH_RECORDS) {
@@ -78,7 +79,7 @@ final class Workload {
     }
 
     /** Reads a gate to its end, and fails unless it gave exactly its own records. */
-    void readAndCheck(int gate, InputGate input) throws IOException, InterruptedException {
+    public void readAndCheck(int gate, InputGate input) throws IOException, InterruptedException {
         RecordDigest received = new RecordDigest();
         new GateReader(input, channel -> received, (channel, event) -> {}).readAll();
         if (received.value() != expected[gate].value()) {
@@ -98,7 +99,7 @@ final class Workload {
     }
 
     private int firstOf(int gate) {
-        return gate * subpartitions / GATES;
+        return gate * subpartitions / expected.length;
     }
 
     private int firstRecordOf(int writer) {

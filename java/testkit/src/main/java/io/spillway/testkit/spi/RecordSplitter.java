@@ -12,8 +12,11 @@ public final class RecordSplitter {
         void accept(MemorySegment segment, int offset, int length);
     }
 
+    /** Most channels of a wide gate never hold a part of a record. */
+    private static final MemorySegment NO_ROOM = MemorySegmentFactory.allocateUnpooledSegment(0);
+
     private final Sink sink;
-    private MemorySegment partial = MemorySegmentFactory.allocateUnpooledSegment(1024);
+    private MemorySegment partial = NO_ROOM;
     private int partialBytes;
 
     public RecordSplitter(Sink sink) {
