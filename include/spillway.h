@@ -207,7 +207,7 @@ typedef struct spillway_stats {
     uint64_t live_partitions;
     // Views neither closed nor released.
     uint64_t live_views;
-    // Partition files that are open now.
+    // Partition files that are open now, whether in use or kept for the next view.
     uint64_t open_files;
     // Partitions ended by a release call, a failed writer or the store's close.
     uint64_t released_by_scheduler;
@@ -223,6 +223,8 @@ typedef struct spillway_stats {
     uint64_t read_memory_bytes;
     // Time spent in file calls that may wait for the disk, summed over threads.
     uint64_t disk_wait_nanos;
+    // Files of released partitions that could not be deleted yet. The store keeps trying.
+    uint64_t undeleted_files;
 } spillway_stats;
 
 // A handle to a view: one consumer's cursor over a range of subpartitions.

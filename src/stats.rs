@@ -75,7 +75,7 @@ statistics! {
     live_partitions,
     /// Views neither closed nor released.
     live_views,
-    /// Partition files that are open now.
+    /// Partition files that are open now, whether in use or kept for the next view.
     open_files,
     /// Partitions ended by a release call, a failed writer or the store's close.
     released_by_scheduler,
@@ -91,4 +91,6 @@ statistics! {
     read_memory_bytes,
     /// Time spent in file calls that may wait for the disk, summed over threads.
     disk_wait_nanos,
+    /// Files of released partitions that could not be deleted yet. The store keeps trying.
+    undeleted_files,
 }

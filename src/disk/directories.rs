@@ -1,127 +1,135 @@
-//! The store's own folder under each configured directory.
-//!
-//! A store holds a lock on its folder, which the kernel drops when the process dies. So a folder
-//! that can be locked is an orphan, and one that cannot belongs to a live store.
+//! A store's directories together: which gets the next file, and waiting for their janitors.
 
-use super::{platform, random_id};
-use crate::sync::Mutex;
-use rustix::fs::FlockOperation::NonBlockingLockExclusive;
-use std::fs::{self, DirBuilder, File};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use super::Disk;
+use super::directory::Directory;
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::stats::Counters;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
-const PREFIX: &str = "spillway-store-";
-/// How long new partitions shun a directory after a failure there.
-const SHUN_FOR: Duration = Duration::from_secs(60);
-/// A directory with less free space than this counts as full.
-const LOW_SPACE_BYTES: u64 = 64 << 20;
+/// A writer that needs space gives up on another directory whose disk has not answered for so long.
+const PATIENCE: Duration = Duration::from_secs(30);
 
-pub(super) struct Directory {
-    root: PathBuf,
-    claim: Mutex<Claim>,
-    failed_at: Mutex<Option<Instant>>,
+pub(crate) struct Directories {
+    all: Vec<Arc<Directory>>,
+    next_turn: AtomicUsize,
+    next_unserved: AtomicUsize,
+    has_warned_of_holes: AtomicBool,
 }
 
-enum Claim {
-    None,
-    Held { folder: PathBuf, _lock: File },
-    Closed,
-}
-
-impl Directory {
-    pub(super) fn new(root: PathBuf) -> Self {
-        Self { root, claim: Mutex::new(Claim::None), failed_at: Mutex::new(None) }
-    }
-
-    pub(super) fn root(&self) -> &Path {
-        &self.root
-    }
-
-    /// The store's folder. It is made anew if it is missing, as after a sweep of temporary files.
-    pub(super) fn folder(&self) -> io::Result<PathBuf> {
-        let mut claim = self.claim.lock();
-        match &*claim {
-            Claim::Held { folder, .. } if folder.try_exists()? => return Ok(folder.clone()),
-            Claim::Closed => return Err(io::Error::other("the store is closed")),
-            _ => {}
+impl Directories {
+    pub(super) fn open(
+        disk: &Arc<dyn Disk>,
+        roots: &[PathBuf],
+        counters: &Arc<Counters>,
+    ) -> Result<Self> {
+        let (mut all, mut failures) = (Vec::new(), Vec::new());
+        for (number, root) in roots.iter().enumerate() {
+            let directory = Arc::new(Directory::new(number, root, disk.clone(), counters.clone()));
+            if let Err(cause) = directory.prepare() {
+                failures.push(Error::io("make a folder in", directory.root(), &cause).to_string());
+            }
+            all.push(directory);
         }
-        fs::create_dir_all(&self.root)?;
-        loop {
-            let folder = self.root.join(format!("{PREFIX}{:016x}", random_id()));
-            DirBuilder::new().mode(0o700).create(&folder)?;
-            // A store that starts now may take the folder for an orphan before the lock is on it.
-            match File::open(&folder) {
-                Ok(lock) if try_lock(&lock) != Some(false) && folder.exists() => {
-                    *claim = Claim::Held { folder: folder.clone(), _lock: lock };
-                    return Ok(folder);
-                }
-                Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                    return fs::remove_dir(&folder).and(Err(error));
-                }
-                _ => {}
+        if failures.len() == roots.len() {
+            return Err(error!(ErrorKind::Io, "no usable directory: {}", failures.join("; ")));
+        }
+        failures.iter().for_each(|failure| log::warn!("{failure}"));
+        let (next_turn, next_unserved, has_warned_of_holes) = Default::default();
+        Ok(Self { all, next_turn, next_unserved, has_warned_of_holes })
+    }
+
+    /// Calls `create` for one directory after another, the healthy ones first, until it succeeds.
+    pub(super) fn place<T>(&self, create: impl Fn(&Arc<Directory>) -> Result<T>) -> Result<T> {
+        let (mut healthy, mut others): (Vec<_>, Vec<_>) =
+            self.all.iter().partition(|directory| directory.health.seems_good());
+        let turn = self.next_turn.fetch_add(1, Relaxed);
+        for group in [&mut healthy, &mut others] {
+            let first = turn.checked_rem(group.len()).unwrap_or(0);
+            group.rotate_left(first);
+        }
+        let mut failure = None;
+        let mut attempt = |directory| {
+            failure.take().inspect(|earlier| log::warn!("{earlier}"));
+            create(directory).map_err(|error| failure = Some(error)).ok()
+        };
+        let mut full = Vec::new();
+        for directory in healthy {
+            if self.all.len() > 1 && !directory.health.has_space(directory.root()) {
+                full.push(directory);
+            } else if let Some(created) = attempt(directory) {
+                return Ok(created);
             }
         }
+        // A failure comes at once, while a hang may never end.
+        others.sort_by_cached_key(|directory| directory.health.hangs());
+        let created = full.into_iter().chain(others).find_map(attempt);
+        created.ok_or_else(|| failure.expect("a store has a directory"))
     }
 
-    pub(super) fn note_failure(&self) {
-        *self.failed_at.lock() = Some(Instant::now());
-    }
-
-    pub(super) fn is_healthy(&self) -> bool {
-        let failed_lately = self.failed_at.lock().is_some_and(|at| at.elapsed() < SHUN_FOR);
-        let free_bytes = |found: rustix::fs::StatVfs| found.f_bavail.saturating_mul(found.f_frsize);
-        !failed_lately
-            && rustix::fs::statvfs(&self.root)
-                .is_ok_and(|found| free_bytes(found) >= LOW_SPACE_BYTES)
-    }
-
-    /// Deletes the folders of stores that died.
-    pub(super) fn remove_orphans(&self) {
-        if platform::may_be_shared(&self.root) {
-            return;
+    /// Whether no directory is known to refuse holes. The first `false` is logged.
+    pub(crate) fn can_punch_holes(&self) -> bool {
+        let refusing = self.all.iter().find(|directory| {
+            directory.support().is_some_and(|support| support.hole_punching.is_err())
+        });
+        if let Some(directory) = refusing
+            && !self.has_warned_of_holes.swap(true, Relaxed)
+        {
+            log::warn!(
+                "the file system of {} cannot punch holes, so the release policy `incremental` \
+                 acts as `consumed`",
+                directory.root().display()
+            );
         }
-        for entry in fs::read_dir(&self.root).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            let id = name.to_str().and_then(|name| name.strip_prefix(PREFIX));
-            let is_store_folder = id.is_some_and(|id| {
-                id.len() == 16 && id.bytes().all(|digit| digit.is_ascii_hexdigit())
-            }) && entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if is_store_folder
-                && let Ok(lock) = File::open(entry.path())
-                && try_lock(&lock) == Some(true)
-                && remove_folder(&entry.path())
-            {
-                log::info!("removed {}, which a dead process left", entry.path().display());
+        refusing.is_none()
+    }
+
+    /// Runs the janitor of a directory that has no thread yet, until the store closes.
+    pub(crate) fn serve_one(&self) {
+        if let Some(directory) = self.all.get(self.next_unserved.fetch_add(1, Relaxed)) {
+            directory.janitor.serve();
+        }
+    }
+
+    /// Whether this thread is inside a janitor's task, whose log line may have called back in. It
+    /// must then wait for no janitor, since another could be waiting for it in the same way.
+    pub(crate) fn is_inside_a_task(&self) -> bool {
+        self.all.iter().any(|directory| directory.janitor.is_running_here())
+    }
+
+    /// Runs `attempt`, and again as released files go, since those must not fail a writer.
+    pub(super) fn needing_space<T>(
+        &self,
+        own: &Directory,
+        attempt: impl Fn() -> T,
+        lacks_space: impl Fn(&T) -> bool,
+    ) -> T {
+        let mut result = attempt();
+        if lacks_space(&result) {
+            own.janitor.drain();
+            result = attempt();
+        }
+        // The others share the quota, and perhaps the file system.
+        if lacks_space(&result) && self.all.len() > 1 && !self.is_inside_a_task() {
+            for directory in &self.all {
+                directory.janitor.wait_until_idle_or(|| directory.health.has_hung_for(PATIENCE));
             }
+            result = attempt();
+        }
+        result
+    }
+
+    pub(crate) fn wait_for_cleanup(&self) {
+        if !self.is_inside_a_task() {
+            self.all.iter().for_each(|directory| directory.janitor.drain_with_retries());
         }
     }
 
-    pub(super) fn close(&self) {
-        let claim = std::mem::replace(&mut *self.claim.lock(), Claim::Closed);
-        if let Claim::Held { folder, .. } = &claim {
-            remove_folder(folder);
-        }
+    /// Deletes the store's folders, all at once.
+    pub(crate) fn close(&self) {
+        self.all.iter().for_each(Directory::begin_close);
+        self.wait_for_cleanup();
     }
-}
-
-/// Whether the lock was free, or `None` where the file system has no locks.
-fn try_lock(folder: &File) -> Option<bool> {
-    match rustix::fs::flock(folder, NonBlockingLockExclusive) {
-        Ok(()) => Some(true),
-        Err(rustix::io::Errno::WOULDBLOCK) => Some(false),
-        Err(_) => None,
-    }
-}
-
-fn remove_folder(folder: &Path) -> bool {
-    // A writer that was making its file as the store closed can get in the way once.
-    let result = fs::remove_dir_all(folder).or_else(|_| fs::remove_dir_all(folder));
-    if let Err(error) = &result
-        && error.kind() != io::ErrorKind::NotFound
-    {
-        log::warn!("cannot remove {}: {error}", folder.display());
-    }
-    result.is_ok()
 }

@@ -1,27 +1,39 @@
-//! One partition's file: made at the first write, and open only while somebody uses it.
+//! One partition's file: made at the first write, and kept open while descriptors are to spare.
 
-use super::uninterrupted;
-use super::volume::{Location, OpenFile, Volume};
-use crate::error::{Error, ErrorKind, Result, ensure, error};
+use super::descriptors::{OpenFile, Ticket};
+use super::directory::Directory;
+use super::{Access, Storage};
+use crate::error::{Error, ErrorKind, Result, ensure, error, is_out_of_space};
 use crate::frame::Flaw;
+use crate::layout::FILE_EXTENSION;
 use crate::limits::MAX_PARTITION_BYTES;
+use crate::stats::Counters;
 use crate::sync::Mutex;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::Range;
-use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, Weak};
 
 pub(crate) struct PartitionFile {
     pub(crate) id: u64,
-    pub(crate) volume: Arc<Volume>,
+    storage: Arc<Storage>,
     location: OnceLock<Location>,
     state: Mutex<State>,
 }
 
+struct Location {
+    path: PathBuf,
+    directory: Arc<Directory>,
+}
+
 #[derive(Default)]
 struct State {
-    /// Callers clone this for one call at a time, so that nobody but the kernel can pin the file.
-    open: Option<Arc<OpenFile>>,
+    /// Callers hold this for one call at a time, so that nobody but the kernel can pin the file.
+    open: Weak<OpenFile>,
+    /// Keeps the file open while it has users.
+    in_use: Option<Arc<OpenFile>>,
+    /// Its place among the idle files while it has none.
+    idle: Ticket,
     /// The writer and the views.
     users: usize,
     /// What the file counts for in the quota.
@@ -30,57 +42,114 @@ struct State {
 }
 
 impl PartitionFile {
-    pub(crate) fn new(id: u64, volume: Arc<Volume>) -> Self {
-        Self { id, volume, location: OnceLock::new(), state: Mutex::default() }
+    pub(crate) fn new(id: u64, storage: Arc<Storage>) -> Self {
+        Self { id, storage, location: OnceLock::new(), state: Mutex::default() }
+    }
+
+    pub(crate) fn counters(&self) -> &Arc<Counters> {
+        &self.storage.counters
+    }
+
+    /// Which of the store's directories holds the file, once that is made.
+    #[expect(dead_code)]
+    pub(crate) fn directory_number(&self) -> usize {
+        self.location().directory.number
     }
 
     pub(crate) fn add_user(&self) {
-        self.state.lock().users += 1;
+        let mut state = self.state.lock();
+        state.users += 1;
+        state.in_use = self.let_go(&mut state);
     }
 
     pub(crate) fn remove_user(&self) {
         let mut state = self.state.lock();
         state.users -= 1;
-        let _closed_outside_the_lock = if state.users == 0 { state.open.take() } else { None };
+        let _closed_outside_the_lock =
+            state.in_use.take().and_then(|file| self.hold(&mut state, file));
         drop(state);
+    }
+
+    /// Keeps `file` open. Returns any other that has to close for this.
+    fn hold(&self, state: &mut State, file: Arc<OpenFile>) -> Option<Arc<OpenFile>> {
+        if state.users > 0 {
+            return state.in_use.replace(file);
+        }
+        let displaced;
+        (state.idle, displaced) = self.storage.descriptors.keep(file);
+        displaced
+    }
+
+    fn let_go(&self, state: &mut State) -> Option<Arc<OpenFile>> {
+        let idle = std::mem::take(&mut state.idle);
+        state.in_use.take().or_else(|| self.storage.descriptors.take_back(idle))
     }
 
     /// The descriptor, if the file is open. This never waits for the disk.
     pub(crate) fn if_open(&self) -> Option<Arc<OpenFile>> {
-        self.state.lock().open.clone()
+        self.state.lock().open.upgrade()
     }
 
-    /// The descriptor, for which the file is opened, or made, if need be.
+    /// A descriptor to read from, for which the file is opened if need be.
     pub(crate) fn open(&self) -> Result<Arc<OpenFile>> {
+        self.open_for(Access::Read)
+    }
+
+    fn open_for(&self, access: Access) -> Result<Arc<OpenFile>> {
         let state = self.state.lock();
         self.check_present(&state)?;
-        if let Some(file) = &state.open {
-            return Ok(file.clone());
-        }
+        let open = state.open.upgrade();
         drop(state);
+        if let Some(file) = open.filter(|file| file.access >= access) {
+            return Ok(file);
+        }
         let (made, file) = match self.location.get() {
             // Only the writer gets here, since views need a finished file.
-            None => self.volume.create(self.id).map(|(made, file)| (Some(made), file))?,
-            Some(location) => {
-                (None, self.volume.reopen(location).map_err(|cause| self.read_failure(0, &cause))?)
-            }
+            None => self.create().map(|(made, file)| (Some(made), file))?,
+            Some(location) => (None, self.reopen(location, access)?),
         };
         let file = Arc::new(file);
         let mut state = self.state.lock();
         if let Err(removed) = self.check_present(&state) {
             drop(state);
-            made.inspect(|location| self.volume.remove(location));
+            if let Some(Location { path, directory }) = made {
+                directory.delete(path, 0);
+            }
             return Err(removed);
         }
-        let keep = made.is_some() || self.volume.has_spare_descriptors();
+        let keep = made.is_some() || self.storage.descriptors.are_within_budget();
         if let Some(made) = made {
             self.location.get_or_init(|| made);
         }
-        if keep && state.users > 0 && state.open.is_none() {
-            state.open = Some(file.clone());
-        }
+        let _closed_outside_the_lock = keep.then(|| {
+            state.open = Arc::downgrade(&file);
+            (self.let_go(&mut state), self.hold(&mut state, file.clone()))
+        });
         drop(state);
         Ok(file)
+    }
+
+    fn create(&self) -> Result<(Location, OpenFile)> {
+        let name = format!("{:016x}.{FILE_EXTENSION}", self.id);
+        self.storage.directories.place(|directory| {
+            self.storage.descriptors.make_room(directory);
+            let (path, file) =
+                self.needing_space(directory, || directory.create(&name)).map_err(|cause| {
+                    self.write_failure(directory, "create a file in", directory.root(), &cause)
+                })?;
+            let file = OpenFile::new(file, directory.clone(), Access::Write);
+            directory.probe_unless_known();
+            Ok((Location { path, directory: directory.clone() }, file))
+        })
+    }
+
+    fn reopen(&self, Location { path, directory }: &Location, access: Access) -> Result<OpenFile> {
+        self.storage.descriptors.make_room(directory);
+        let file = directory.open(path, access).map_err(|cause| match access {
+            Access::Read => self.read_failure(0, &cause),
+            Access::Write => Error::io("write", path, &cause),
+        })?;
+        Ok(OpenFile::new(file, directory.clone(), access))
     }
 
     fn check_present(&self, state: &State) -> Result<()> {
@@ -89,19 +158,27 @@ impl PartitionFile {
     }
 
     /// Has the janitor delete and close the file. A call in the kernel keeps it for that call.
-    pub(crate) fn remove(self: &Arc<Self>) {
+    pub(crate) fn remove(&self) {
         let mut state = self.state.lock();
         state.removed = true;
-        let (open, bytes) = (state.open.take(), std::mem::take(&mut state.bytes));
+        state.open = Weak::new();
+        let (open, bytes) = (self.let_go(&mut state), std::mem::take(&mut state.bytes));
         drop(state);
-        let this = self.clone();
-        self.volume.janitor.submit(move || {
-            this.location.get().inspect(|location| this.volume.remove(location));
-            drop(open);
-            // Behind any close that a reader has queued, which is what frees the blocks.
-            let volume = this.volume.clone();
-            this.volume.janitor.submit(move || volume.counters.disk_bytes_in_use.subtract(bytes));
-        });
+        if let Some(location) = self.location.get() {
+            let (path, directory) = (location.path.clone(), location.directory.clone());
+            self.defer(move || {
+                directory.delete(path, bytes);
+                drop(open);
+            });
+        }
+    }
+
+    /// Leaves slow work on this file to its directory's janitor. With no file, nothing is slow.
+    pub(crate) fn defer(&self, task: impl FnOnce() + Send + 'static) {
+        match self.location.get() {
+            Some(location) => location.directory.janitor.submit(task),
+            None => task(),
+        }
     }
 
     /// Writes bytes that the file did not hold before.
@@ -112,36 +189,69 @@ impl PartitionFile {
             LimitExceeded,
             "a partition holds at most {MAX_PARTITION_BYTES} bytes"
         );
-        drop(self.open()?);
-        self.volume.reserve(bytes, self.location())?;
-        let mut state = self.state.lock();
-        if let Err(removed) = self.check_present(&state) {
-            self.volume.counters.disk_bytes_in_use.subtract(bytes);
-            return Err(removed);
-        }
-        state.bytes += bytes;
-        drop(state);
+        drop(self.open_for(Access::Write)?);
+        self.reserve(bytes)?;
         self.overwrite(buffers, offset)?;
-        self.volume.counters.stored_bytes_written.add(bytes);
+        self.counters().stored_bytes_written.add(bytes);
+        Ok(())
+    }
+
+    /// Counts bytes against the quota before they are written.
+    fn reserve(&self, bytes: u64) -> Result<()> {
+        let Storage { directories, quota_bytes, counters, .. } = &*self.storage;
+        let in_use = &counters.disk_bytes_in_use;
+        let add = || in_use.add_within(bytes, *quota_bytes);
+        ensure!(
+            directories.needing_space(&self.location().directory, add, |&fits| !fits),
+            DiskFull,
+            "cannot write {bytes} more bytes to {}: the store holds {} bytes, and its quota is \
+             {quota_bytes} bytes",
+            self.path().display(),
+            in_use.get()
+        );
+        let mut state = self.state.lock();
+        self.check_present(&state).inspect_err(|_| in_use.subtract(bytes))?;
+        state.bytes += bytes;
         Ok(())
     }
 
     pub(crate) fn overwrite(&self, mut buffers: &mut [IoSlice<'_>], mut offset: u64) -> Result<()> {
         IoSlice::advance_slices(&mut buffers, 0);
         while !buffers.is_empty() {
-            let file = self.open()?;
-            let write = || uninterrupted(|| file.write_at(buffers, offset));
+            let file = self.open_for(Access::Write)?;
+            let Location { path, directory } = self.location();
             let written = self
-                .volume
-                .needing_space(|| self.volume.counters.disk_wait_nanos.time(write))
+                .needing_space(directory, || file.write_at(buffers, offset))
                 .and_then(|written| {
                     if written > 0 { Ok(written) } else { Err(io::ErrorKind::WriteZero.into()) }
                 })
-                .map_err(|cause| self.volume.failed_write(self.location(), &cause))?;
+                .map_err(|cause| self.write_failure(directory, "write", path, &cause))?;
             IoSlice::advance_slices(&mut buffers, written);
             offset += written as u64;
         }
         Ok(())
+    }
+
+    fn needing_space<T>(
+        &self,
+        directory: &Directory,
+        call: impl Fn() -> io::Result<T>,
+    ) -> io::Result<T> {
+        let lacks_space = |result: &io::Result<T>| result.as_ref().is_err_and(is_out_of_space);
+        self.storage.directories.needing_space(directory, call, lacks_space)
+    }
+
+    fn write_failure(
+        &self,
+        directory: &Directory,
+        action: &str,
+        path: &Path,
+        cause: &io::Error,
+    ) -> Error {
+        directory.health.note_failure();
+        let failure = Error::io(action, path, cause);
+        let held = self.counters().disk_bytes_in_use.get();
+        error!(failure.kind(), "{failure}; the store holds {held} bytes")
     }
 
     /// Fills `buffers`, waiting for the disk.
@@ -154,8 +264,7 @@ impl PartitionFile {
         IoSliceMut::advance_slices(&mut buffers, 0);
         while !buffers.is_empty() {
             self.check_present(&self.state.lock())?;
-            let read = || uninterrupted(|| file.read_at(buffers, offset));
-            let result = self.volume.counters.disk_wait_nanos.time(read);
+            let result = file.read_at(buffers, offset);
             let count = result.map_err(|cause| self.read_failure(offset, &cause))?;
             if count == 0 {
                 return Err(self.damage(offset, Flaw::Damage("the file is cut short")));
@@ -166,14 +275,19 @@ impl PartitionFile {
         Ok(())
     }
 
-    pub(crate) fn punch_hole(&self, file: &OpenFile, range: Range<u64>) -> Result<()> {
-        uninterrupted(|| file.punch_hole(range.clone()))
-            .map_err(|cause| Error::io("punch a hole in", self.path(), &cause))?;
+    /// The size of the blocks that a hole frees.
+    pub(crate) fn block_bytes(&self) -> Result<u64> {
+        self.open()?.block_bytes().map_err(|cause| Error::io("examine", self.path(), &cause))
+    }
+
+    pub(crate) fn punch_hole(&self, range: Range<u64>) -> Result<()> {
+        let punched = self.open_for(Access::Write)?.punch_hole(range.clone());
+        punched.map_err(|cause| Error::io("punch a hole in", self.path(), &cause))?;
         let mut state = self.state.lock();
         let freed = (range.end - range.start).min(state.bytes);
         state.bytes -= freed;
-        self.volume.counters.disk_bytes_in_use.subtract(freed);
-        self.volume.counters.bytes_freed_early.add(freed);
+        self.counters().disk_bytes_in_use.subtract(freed);
+        self.counters().bytes_freed_early.add(freed);
         Ok(())
     }
 

@@ -1,8 +1,13 @@
-//! The queue of slow file work (delete, close, punch), which no caller should wait for.
+//! One directory's queue of slow file work (delete, close, punch), which no caller should wait for.
 
 use crate::error::contain_panic;
 use crate::sync::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+/// The pause before failed work is tried again. It doubles for as long as some of it fails.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -19,13 +24,24 @@ struct State {
     /// The thread that runs a task now. Tasks run one at a time, in order.
     runner: Option<crate::sync::ThreadId>,
     closed: bool,
+    retries: Vec<Task>,
+    /// When the retries are next due, if there are any.
+    retry_at: Option<Instant>,
+    last_pause: Duration,
+}
+
+impl State {
+    fn queue_retries(&mut self) {
+        self.retry_at = None;
+        self.tasks.extend(self.retries.drain(..));
+    }
 }
 
 impl Janitor {
-    /// Queues a task. Once the janitor is closed, the caller runs it.
+    /// Queues a task. Once the janitor is closed and idle, the caller runs it.
     pub(crate) fn submit(&self, task: impl FnOnce() + Send + 'static) {
         let mut state = self.state.lock();
-        if state.closed {
+        if state.closed && state.runner.is_none() && state.tasks.is_empty() {
             drop(state);
             return contain_panic("a file task", task);
         }
@@ -39,6 +55,20 @@ impl Janitor {
         if self.is_running_here() { task() } else { self.submit(task) }
     }
 
+    /// Queues a task after a pause. Once the janitor is closed, the task is dropped.
+    pub(crate) fn retry_later(&self, task: impl FnOnce() + Send + 'static) {
+        let mut state = self.state.lock();
+        if !state.closed {
+            state.retries.push(Box::new(task));
+            if state.retry_at.is_none() {
+                state.last_pause = (2 * state.last_pause).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+                state.retry_at = Some(Instant::now() + state.last_pause);
+            }
+        }
+        drop(state);
+        self.submitted.notify_one();
+    }
+
     /// Whether this thread is inside a task.
     pub(crate) fn is_running_here(&self) -> bool {
         self.state.lock().runner == Some(crate::sync::thread_id())
@@ -48,7 +78,15 @@ impl Janitor {
     pub(crate) fn serve(&self) {
         let mut state = self.run_all(self.state.lock());
         while !state.closed {
-            state = self.run_all(self.submitted.wait(state, None));
+            match state.retry_at.map(|at| at.saturating_duration_since(Instant::now())) {
+                Some(Duration::ZERO) => state.queue_retries(),
+                Some(pause) => state = self.submitted.wait(state, Some(pause)),
+                None => {
+                    state.last_pause = Duration::ZERO;
+                    state = self.submitted.wait(state, None);
+                }
+            }
+            state = self.run_all(state);
         }
     }
 
@@ -57,8 +95,28 @@ impl Janitor {
         drop(self.run_all(self.state.lock()));
     }
 
-    pub(crate) fn close(&self) {
-        self.run_all(self.state.lock()).closed = true;
+    /// As `drain`, and what has failed before gets one more try.
+    pub(crate) fn drain_with_retries(&self) {
+        let mut state = self.state.lock();
+        state.queue_retries();
+        drop(self.run_all(state));
+    }
+
+    /// As `drain`, but without helping, so that the caller can give up on a disk that hangs.
+    pub(crate) fn wait_until_idle_or(&self, gives_up: impl Fn() -> bool) {
+        let mut state = self.state.lock();
+        while (state.runner.is_some() || !state.tasks.is_empty()) && !gives_up() {
+            state = self.finished.wait(state, Some(FIRST_PAUSE));
+        }
+    }
+
+    /// Makes `serve` return when it has run all that is queued, `last_task` and the retries.
+    pub(crate) fn close_with(&self, last_task: impl FnOnce() + Send + 'static) {
+        let mut state = self.state.lock();
+        state.tasks.push_back(Box::new(last_task));
+        state.queue_retries();
+        state.closed = true;
+        drop(state);
         self.submitted.notify_all();
     }
 

@@ -1,17 +1,21 @@
 //! Files: where they go, when they are open, and who deletes them.
 
+mod descriptors;
 mod directories;
+mod directory;
 mod file;
+mod folder;
+mod health;
 mod janitor;
 mod os;
 pub(crate) mod platform;
-#[cfg(feature = "jni")]
 pub(crate) mod probe;
-mod volume;
+mod storage;
 
+pub(crate) use descriptors::OpenFile;
 pub(crate) use file::PartitionFile;
 pub(crate) use os::OsDisk;
-pub(crate) use volume::{OpenFile, Volume};
+pub(crate) use storage::Storage;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IoSlice, IoSliceMut};
@@ -30,11 +34,23 @@ pub enum ReadMode {
     Mmap,
 }
 
+/// What a file is opened for. Reading must go on when a disk has turned read-only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    Read,
+    /// And reading.
+    Write,
+}
+
 /// Every access to a partition's file passes through here, so that a test can fail any of them.
 pub(crate) trait Disk: Send + Sync {
     fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
-    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>>;
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>>;
     fn remove(&self, path: &Path) -> io::Result<()>;
+    /// The store's budget of descriptors. Only writers, and single reads, may pass it.
+    fn max_open_files(&self) -> u64;
+    /// How many of those may be kept for files that nobody uses.
+    fn max_idle_files(&self) -> usize;
 }
 
 /// Each method is one system call: it may do less than asked, or be interrupted.

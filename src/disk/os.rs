@@ -1,20 +1,28 @@
 //! The real disk.
 
-use super::{Disk, DiskFile, ReadMode, platform};
+use super::{Access, Disk, DiskFile, ReadMode, platform};
 use memmap2::{MmapMut, MmapOptions};
+use rustix::process::{Resource, getrlimit};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Headers and index entries are shorter than this, and not worth a mapping.
 const MIN_MAPPED_BYTES: usize = 256;
 /// Bounds the resident memory that one read adds.
 const MAX_MAPPED_BYTES: usize = 2 << 20;
+/// Each pins its inode in the kernel's memory, however high the process's limit is.
+const MAX_IDLE_FILES: usize = 16_384;
+
+/// The stores of this process, which share a quarter of its descriptors evenly.
+static STORES: AtomicU64 = AtomicU64::new(0);
 
 pub(crate) struct OsDisk {
     mode: ReadMode,
+    descriptor_limit: u64,
 }
 
 struct OsFile {
@@ -28,7 +36,8 @@ impl OsDisk {
             log::warn!("the mmap read mode needs Linux 5.14 or newer, so reads use pread");
             mode = ReadMode::Pread;
         }
-        Self { mode }
+        STORES.fetch_add(1, Relaxed);
+        Self { mode, descriptor_limit: getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) }
     }
 
     pub(crate) fn can_map_safely() -> bool {
@@ -37,23 +46,36 @@ impl OsDisk {
     }
 
     fn open_with(&self, options: &mut OpenOptions, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        // Readers open for writing too, because punching holes shares their descriptor.
-        let file = options.read(true).write(true).open(path)?;
+        let file = options.read(true).open(path)?;
         Ok(Box::new(OsFile { file, mode: self.mode }))
     }
 }
 
 impl Disk for OsDisk {
     fn create(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        self.open_with(OpenOptions::new().create_new(true).mode(0o600), path)
+        self.open_with(OpenOptions::new().write(true).create_new(true).mode(0o600), path)
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
-        self.open_with(&mut OpenOptions::new(), path)
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
+        self.open_with(OpenOptions::new().write(access == Access::Write), path)
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
         fs::remove_file(path)
+    }
+
+    fn max_open_files(&self) -> u64 {
+        self.descriptor_limit / 4 / STORES.load(Relaxed)
+    }
+
+    fn max_idle_files(&self) -> usize {
+        MAX_IDLE_FILES
+    }
+}
+
+impl Drop for OsDisk {
+    fn drop(&mut self) {
+        STORES.fetch_sub(1, Relaxed);
     }
 }
 

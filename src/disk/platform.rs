@@ -39,21 +39,23 @@ mod linux {
         mapping.advise(memmap2::Advice::PopulateRead)
     }
 
-    /// Whether other hosts may use this directory without seeing this host's locks.
-    pub(crate) fn may_be_shared(directory: &Path) -> bool {
-        // The statfs magic numbers of NFS, SMB2, CIFS, Ceph, FUSE, Lustre, GPFS and 9p.
-        const SHARED: [u32; 8] = [
-            0x6969,
-            0xFE53_4D42,
-            0xFF53_4D42,
-            0x00C3_6400,
-            0x6573_5546,
-            0x0BD0_0BD0,
-            0x4750_4653,
-            0x0102_1997,
-        ];
-        rustix::fs::statfs(directory).map_or(true, |found| SHARED.contains(&(found.f_type as u32)))
+    /// Whether all who use this directory are sure to see this host's locks.
+    pub(crate) fn is_known_to_be_local(directory: &Path) -> bool {
+        rustix::fs::statfs(directory).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
     }
+
+    /// The magic numbers of `statfs`.
+    const LOCAL: [u32; 9] = [
+        0x0000_EF53, // ext2, ext3 and ext4
+        0x5846_5342, // XFS
+        0x9123_683E, // Btrfs
+        0x2FC1_2FC1, // ZFS
+        0xF2F5_2010, // F2FS
+        0xCA45_1A4E, // bcachefs
+        0x0102_1994, // tmpfs
+        0x8584_58F6, // ramfs
+        0x794C_7630, // overlayfs
+    ];
 }
 
 // Linux compiles these for the test below, since no other system runs in CI.
@@ -88,7 +90,7 @@ mod portable {
         Err(Unsupported.into())
     }
 
-    pub(crate) fn may_be_shared(_: &Path) -> bool {
+    pub(crate) fn is_known_to_be_local(_: &Path) -> bool {
         false
     }
 
@@ -106,6 +108,6 @@ mod portable {
         assert_eq!(populate(&mapping).unwrap_err().kind(), Unsupported);
         assert_eq!(punch_hole(file.as_file(), 0..1).unwrap_err().kind(), Unsupported);
         assert_eq!(read_cached_at(file.as_file(), &mut [0], 0).unwrap_err().kind(), Unsupported);
-        assert!(!may_be_shared(file.path()));
+        assert!(!is_known_to_be_local(file.path()));
     }
 }

@@ -1,6 +1,6 @@
 //! Ties `docs/format.md` to the code: its examples are this test's expected bytes.
 
-use crate::disk::{OsDisk, PartitionFile, Volume};
+use crate::disk::{OsDisk, PartitionFile, Storage};
 use crate::frame::{Method, decode_payload};
 use crate::layout::FileHeader;
 use crate::write::{BatchEntry, HeapPages, Scatter};
@@ -25,13 +25,13 @@ fn the_writer_gives_the_documented_file() {
 
     let directory = tempfile::tempdir().unwrap();
     let disk = Box::new(OsDisk::new(ReadMode::Pread));
-    let volume = Volume::open(disk, &[directory.path().into()], None).unwrap();
+    let storage = Storage::open(disk, &[directory.path().into()], None).unwrap();
     let header = FileHeader {
         partition_id: 0x0123_4567_89ab_cdef,
         subpartitions: 3,
         self_delimiting: false,
     };
-    let file = Arc::new(PartitionFile::new(header.partition_id, volume.clone()));
+    let file = Arc::new(PartitionFile::new(header.partition_id, storage.clone()));
     let mut scatter = Scatter::new(
         file.clone(),
         header,
@@ -48,7 +48,7 @@ fn the_writer_gives_the_documented_file() {
 
     let written = std::fs::read(file.path()).unwrap();
     assert!(written == documented, "the writer gave {written:02x?}");
-    volume.close();
+    storage.close();
 }
 
 #[test]

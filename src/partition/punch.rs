@@ -1,7 +1,7 @@
 //! Gives the disk blocks of consumed subpartitions back, on the janitor's thread.
 
 use crate::disk::PartitionFile;
-use crate::error::{Error, ErrorKind};
+use crate::error::ErrorKind;
 use crate::layout::{FILE_HEADER_BYTES, FREED_MARK, REGION_HEADER_BYTES, RegionKind};
 use crate::read::{Blocking, Stop, read_region, start_of};
 use crate::sync::Mutex;
@@ -80,8 +80,7 @@ fn free(
     new: Range<u32>,
     joined: Range<u32>,
 ) -> Result<(), Stop> {
-    let open = file.open()?;
-    let block = open.block_bytes().map_err(|cause| Error::io("examine", file.path(), &cause))?;
+    let block = file.block_bytes()?;
     let (down, up) = (|at: u64| at - at % block, |at: u64| at.next_multiple_of(block));
     let mut source = Blocking::new(file);
     let mut offset = FILE_HEADER_BYTES as u64;
@@ -94,7 +93,7 @@ fn free(
             let hole =
                 down(from).max(up(start(joined.start)?))..up(to).min(down(start(joined.end)?));
             if !hole.is_empty() {
-                file.punch_hole(&open, hole)?;
+                file.punch_hole(hole)?;
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::lifecycle::{Lifecycle, Release, ReleasePolicy};
 use super::options::PartitionOptions;
 use super::punch::Puncher;
-use crate::disk::{PartitionFile, Volume, random_id};
+use crate::disk::{PartitionFile, Storage, random_id};
 use crate::error::{Result, contain_panic, ensure};
 use crate::frame::Codec;
 use crate::layout::FileHeader;
@@ -16,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 /// What the partitions of one store have in common.
 pub(crate) struct Context {
-    pub(crate) volume: Arc<Volume>,
+    pub(crate) storage: Arc<Storage>,
     pub(crate) read_ahead: ReadAhead,
     pub(super) codec: Codec,
     pub(super) frame_bytes: usize,
@@ -26,14 +26,14 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn new(
-        volume: Arc<Volume>,
+        storage: Arc<Storage>,
         codec: Codec,
         frame_bytes: usize,
         read_memory_bytes: usize,
     ) -> Self {
         Self {
-            read_ahead: ReadAhead::new(volume.clone(), read_memory_bytes, frame_bytes),
-            volume,
+            read_ahead: ReadAhead::new(storage.counters.clone(), read_memory_bytes, frame_bytes),
+            storage,
             codec,
             frame_bytes,
             live: Mutex::new(Some(HashMap::new())),
@@ -47,7 +47,7 @@ impl Context {
             partition.release("its store was closed");
         }
         self.read_ahead.close();
-        self.volume.close();
+        self.storage.close();
     }
 }
 
@@ -71,14 +71,14 @@ impl Shared {
             LimitExceeded,
             "a partition has at most {MAX_SUBPARTITIONS} subpartitions, not {subpartitions}"
         );
-        if policy == ReleasePolicy::Incremental && !context.volume.can_punch_holes() {
+        if policy == ReleasePolicy::Incremental && !context.storage.directories.can_punch_holes() {
             policy = ReleasePolicy::Consumed;
         }
         let partition_id = random_id();
         let shared = Arc::new(Self {
             context: context.clone(),
             lifecycle: Lifecycle::new(partition_id, subpartitions, policy, on_consumed),
-            file: Arc::new(PartitionFile::new(partition_id, context.volume.clone())),
+            file: Arc::new(PartitionFile::new(partition_id, context.storage.clone())),
             header: FileHeader { partition_id, subpartitions, self_delimiting },
             end: OnceLock::new(),
             puncher: Puncher::default(),
@@ -93,7 +93,7 @@ impl Shared {
     }
 
     pub(super) fn counters(&self) -> &Counters {
-        &self.context.volume.counters
+        &self.context.storage.counters
     }
 
     pub(super) fn end(&self) -> u64 {
@@ -111,7 +111,7 @@ impl Shared {
         self.counters().live_views.subtract(1);
         if self.puncher.enqueue(closed.freed) {
             let this = self.clone();
-            self.context.volume.janitor.submit(move || this.puncher.run(&this.file, this.end()));
+            self.file.defer(move || this.puncher.run(&this.file, this.end()));
         }
         if let Some(release) = closed.release {
             self.carry_out(release);
@@ -134,7 +134,7 @@ impl Shared {
         }
         self.file.remove();
         let context = self.context.clone();
-        self.context.volume.janitor.submit(move || context.read_ahead.forget_partition(id));
+        self.file.defer(move || context.read_ahead.forget_partition(id));
 
         if let Some(callback) = release.on_consumed.filter(|_| release.by_consumption) {
             contain_panic("the consumed callback", callback);

@@ -6,8 +6,9 @@
 use super::buffer::BlockPool;
 use super::cursor::Cursor;
 use super::window::Window;
-use crate::disk::{PartitionFile, Volume};
+use crate::disk::PartitionFile;
 use crate::error::{Error, Result, contain_panic};
+use crate::stats::Counters;
 use crate::sync::{Condvar, Mutex};
 use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -54,7 +55,7 @@ enum Slot {
 pub(crate) struct ReadAhead {
     state: Mutex<State>,
     changed: Condvar,
-    volume: Arc<Volume>,
+    counters: Arc<Counters>,
     pool: Arc<BlockPool>,
     budget_bytes: usize,
     min_window_bytes: usize,
@@ -72,11 +73,11 @@ struct State {
 }
 
 impl ReadAhead {
-    pub(crate) fn new(volume: Arc<Volume>, budget_bytes: usize, frame_bytes: usize) -> Self {
+    pub(crate) fn new(counters: Arc<Counters>, budget_bytes: usize, frame_bytes: usize) -> Self {
         Self {
             state: Mutex::default(),
             changed: Condvar::default(),
-            volume,
+            counters,
             pool: BlockPool::new(),
             budget_bytes,
             min_window_bytes: frame_bytes + METADATA_BYTES,
@@ -162,8 +163,8 @@ impl ReadAhead {
 
     fn recount(&self, state: &mut State, before_bytes: usize, after_bytes: usize) {
         state.used_bytes = state.used_bytes - before_bytes + after_bytes;
-        self.volume.counters.read_memory_bytes.subtract(before_bytes as u64);
-        self.volume.counters.read_memory_bytes.add(after_bytes as u64);
+        self.counters.read_memory_bytes.subtract(before_bytes as u64);
+        self.counters.read_memory_bytes.add(after_bytes as u64);
     }
 
     /// An I/O thread's life: serves requests until the store closes.

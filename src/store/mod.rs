@@ -4,7 +4,7 @@ mod options;
 
 pub use options::StoreOptions;
 
-use crate::disk::{Disk, OsDisk, Volume};
+use crate::disk::{Disk, OsDisk, Storage};
 use crate::error::{ErrorKind, Result, error};
 use crate::partition::{Context, Partition, PartitionOptions, Writer};
 use crate::stats::Stats;
@@ -28,7 +28,7 @@ pub(crate) struct Worker {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Role {
-    /// Deletes, closes and punches files. A store needs one.
+    /// Deletes, closes and punches files. A store needs one for each directory.
     Janitor,
     /// Reads ahead, and calls views' listeners.
     Io,
@@ -37,7 +37,7 @@ pub(crate) enum Role {
 impl Worker {
     pub(crate) fn run(self) {
         match self.role {
-            Role::Janitor => self.context.volume.janitor.serve(),
+            Role::Janitor => self.context.storage.directories.serve_one(),
             Role::Io => self.context.read_ahead.serve(),
         }
     }
@@ -52,7 +52,8 @@ impl Store {
     pub(crate) fn open_on(disk: Box<dyn Disk>, options: &StoreOptions) -> Result<Self> {
         let store = Self::open_without_threads(disk, options)?;
         let io = std::iter::repeat_n((Role::Io, "spillway-io"), options.io_threads);
-        for (role, name) in io.chain([(Role::Janitor, "spillway-janitor")]) {
+        let janitors = options.directories.iter().map(|_| (Role::Janitor, "spillway-janitor"));
+        for (role, name) in io.chain(janitors) {
             let worker = store.worker(role);
             let spawned = thread::Builder::new().name(name.into()).spawn(|| worker.run());
             let thread =
@@ -68,9 +69,9 @@ impl Store {
         options: &StoreOptions,
     ) -> Result<Self> {
         options.validate()?;
-        let volume = Volume::open(disk, &options.directories, options.max_disk_bytes)?;
+        let storage = Storage::open(disk, &options.directories, options.max_disk_bytes)?;
         let context =
-            Context::new(volume, options.codec, options.frame_bytes, options.read_memory_bytes);
+            Context::new(storage, options.codec, options.frame_bytes, options.read_memory_bytes);
         Ok(Self {
             context: Arc::new(context),
             write_memory_bytes: options.write_memory_bytes,
@@ -97,13 +98,13 @@ impl Store {
 
     /// The store's counters.
     pub fn stats(&self) -> Stats {
-        self.context.volume.counters.snapshot()
+        self.context.storage.counters.snapshot()
     }
 
     /// Waits until the files of all partitions released so far are deleted, and all blocks freed
-    /// so far are punched.
+    /// so far are punched. A delete that fails is tried once more, and then left for later.
     pub fn wait_for_cleanup(&self) {
-        self.context.volume.janitor.drain();
+        self.context.storage.directories.wait_for_cleanup();
     }
 
     /// Releases every partition, deletes the store's folders, and ends its threads.
@@ -113,7 +114,7 @@ impl Store {
         self.context.close();
         let threads = std::mem::take(&mut *self.threads.lock());
         // A file task's log line may close the store. The threads wait for that task, and then end.
-        if self.context.volume.janitor.is_running_here() {
+        if self.context.storage.directories.is_inside_a_task() {
             return;
         }
         // A listener may close the store from one of these very threads.

@@ -2,7 +2,7 @@
 
 use super::logs::on_lines_about;
 use super::rig::{PATIENCE, Rig, consume};
-use super::spy::{Call, Fault};
+use super::spy::{Call, Fault, is_partition};
 use super::trap::Trap;
 use crate::{ReleasePolicy, Wait};
 use rustix::io::Errno;
@@ -49,8 +49,8 @@ fn a_writer_that_finds_no_space_waits_for_released_files_to_go() {
         for number in [Errno::NOSPC, Errno::DQUOT] {
             let is_full = Arc::new(AtomicBool::new(false));
             let (switch, refusals) = (is_full.clone(), Arc::new(AtomicUsize::new(0)));
-            let rig = Rig::new(&["disk"], move |call, _| {
-                if call == Call::Remove {
+            let rig = Rig::new(&["disk"], move |call, path| {
+                if call == Call::Remove && is_partition(path) {
                     // The space comes back only once the writer has been refused.
                     let start = Instant::now();
                     while refusals.load(SeqCst) == 0 && start.elapsed() < PATIENCE {
@@ -75,8 +75,8 @@ fn a_writer_that_finds_no_space_waits_for_released_files_to_go() {
 
 #[test]
 fn a_log_line_of_a_file_task_may_close_the_store_from_any_thread() {
-    let rig = Arc::new(Rig::new(&["disk"], |call, _| {
-        (call == Call::Remove).then_some(Fault::Error(Errno::IO))
+    let rig = Arc::new(Rig::new(&["disk"], |call, path| {
+        (call == Call::Remove && is_partition(path)).then_some(Fault::Error(Errno::IO))
     }));
     let (closed, close_returns) = mpsc::channel();
     let (closing, helper) = (Arc::downgrade(&rig), "helps the janitor");

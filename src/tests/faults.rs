@@ -3,7 +3,7 @@
 use super::logs::on_lines_about;
 use super::rig::{Rig, consume, write_all};
 use super::spy::{Call, Fault, MISS};
-use crate::disk::{Disk, OsDisk, PartitionFile, Volume};
+use crate::disk::{Disk, OsDisk, PartitionFile, Storage};
 use crate::limits::MAX_PARTITION_BYTES;
 use crate::{Error, ErrorKind, PartitionState, ReadMode, ReleasePolicy, Wait};
 use parking_lot::Mutex;
@@ -23,8 +23,6 @@ fn run(fault: Fault, spoiled: std::ops::Range<usize>) -> (Vec<Call>, Vec<Error>)
         is_spoiled.then_some(fault).or((call == Call::ReadCached).then_some(MISS))
     });
     let (partition, mut writer) = rig.create(ReleasePolicy::Incremental);
-    // The janitor closes the file that tried hole punching. That must not race for a call's number.
-    rig.store.wait_for_cleanup();
     let mut errors = Vec::from_iter(write_all(&mut writer).err());
     if errors.is_empty() {
         for (index, wait) in [(0, Wait::Never), (1, Wait::ForDisk), (2, Wait::Never)] {
@@ -39,17 +37,20 @@ fn run(fault: Fault, spoiled: std::ops::Range<usize>) -> (Vec<Call>, Vec<Error>)
         assert_eq!(partition.state(), PartitionState::Released);
         assert!(errors[0].to_string().contains("the store holds"), "{}", errors[0]);
         rig.store.wait_for_cleanup();
-        assert_eq!(rig.store.stats().disk_bytes_in_use, 0);
+        let stats = rig.store.stats();
+        assert!(stats.disk_bytes_in_use == 0 || stats.undeleted_files > 0);
     }
     for error in &errors {
         assert!(error.to_string().contains(rig.root.path().to_str().unwrap()), "{error}");
     }
     partition.release("the run is over");
 
+    // A delete that fails now gets its second try from the next wait.
+    rig.store.wait_for_cleanup();
     let files = rig.files("disk");
+    assert!(files.is_empty() || spoiled.len() > 2);
     let log = calls.lock().clone();
-    let could_not_delete = spoiled.take(log.len()).any(|n| log.get(n) == Some(&Call::Remove));
-    assert!(files.is_empty() || could_not_delete);
+    assert_eq!(files.len() as u64, rig.store.stats().undeleted_files);
     rig.store.close();
     assert_eq!(rig.root.path().join("disk").read_dir().unwrap().count(), 0);
     let stats = rig.store.stats();
@@ -207,8 +208,9 @@ fn both_read_modes_reach_past_4_gib() {
 #[test]
 fn a_write_past_the_largest_partition_is_refused() {
     let root = tempfile::tempdir().unwrap();
-    let volume = Volume::open(Box::new(OsDisk::new(ReadMode::Pread)), &[root.path().into()], None);
-    let file = PartitionFile::new(1, volume.unwrap());
+    let storage =
+        Storage::open(Box::new(OsDisk::new(ReadMode::Pread)), &[root.path().into()], None);
+    let file = PartitionFile::new(1, storage.unwrap());
     let refused = file.write_new(&mut [IoSlice::new(b"ab")], MAX_PARTITION_BYTES - 1);
     assert_eq!(refused.unwrap_err().kind(), ErrorKind::LimitExceeded);
 }

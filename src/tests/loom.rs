@@ -48,6 +48,14 @@ fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHa
 /// Runs `race` in every order, on a new partition of two subpartitions. What it returns stays
 /// alive during the checks, since a stalled view or writer must not pin the file.
 fn model<T: 'static>(policy: ReleasePolicy, race: fn(&Arc<World>, Writer) -> T) {
+    model_keeping(0, policy, race);
+}
+
+fn model_keeping<T: 'static>(
+    max_idle_files: usize,
+    policy: ReleasePolicy,
+    race: fn(&Arc<World>, Writer) -> T,
+) {
     let root = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
     let (path, schedules) = (root.path().to_owned(), Arc::new(AtomicU64::new(0)));
     let count = schedules.clone();
@@ -59,7 +67,7 @@ fn model<T: 'static>(policy: ReleasePolicy, race: fn(&Arc<World>, Writer) -> T) 
         let path = path.clone();
         // The model's own thread has too small a stack.
         let run = move || {
-            let (world, writer) = World::new(&path, policy);
+            let (world, writer) = World::new(&path, policy, max_idle_files);
             let _stalled = race(&world, writer);
             world.check();
         };
@@ -69,10 +77,10 @@ fn model<T: 'static>(policy: ReleasePolicy, race: fn(&Arc<World>, Writer) -> T) 
 }
 
 impl World {
-    fn new(root: &Path, policy: ReleasePolicy) -> (Arc<Self>, Writer) {
+    fn new(root: &Path, policy: ReleasePolicy, max_idle_files: usize) -> (Arc<Self>, Writer) {
         let history = Arc::new(Mutex::new(Vec::new()));
         let (calls, callbacks) = (history.clone(), history.clone());
-        let disk = spy(move |call, _| {
+        let disk = spy(max_idle_files, move |call, _| {
             calls.lock().push(Step::Disk(call));
             (call == Call::ReadCached).then_some(MISS)
         });
@@ -81,6 +89,9 @@ impl World {
         options.frame_bytes = FRAME_BYTES;
         options.read_memory_bytes = 8 * FRAME_BYTES;
         let store = Store::open_without_threads(disk, &options).unwrap();
+        // The store has tried out its directory, which is no part of any race.
+        store.wait_for_cleanup();
+        history.lock().clear();
         let options = PartitionOptions::new(2).release_policy(policy);
         let options = options.on_consumed(move || callbacks.lock().push(Step::CalledBack));
         let (partition, writer) = store.create_partition(options).unwrap();
@@ -218,6 +229,16 @@ fn release_against_a_read_that_waits_for_the_disk() {
         let mut view = world.partition.open_view(0..1, None).unwrap();
         assert_done_or_released(&world.release_during(|| read_to_end(&mut view, None)));
         view
+    });
+}
+
+#[test]
+fn release_against_a_view_that_takes_an_idle_file_and_leaves_it_idle_again() {
+    model_keeping(1, ReleasePolicy::Scheduler, |world, writer| {
+        world.finish(writer);
+        let read = || read_to_end(&mut world.partition.open_view(0..1, None)?, None);
+        assert_done_or_released(&world.release_during(read));
+        assert!(!world.history.lock().contains(&Step::Disk(Call::Open)));
     });
 }
 

@@ -1,6 +1,7 @@
 //! A store on a spied-on disk, and a small workload that takes every path to that disk.
 
 use super::spy::{Call, Fault, spy};
+use crate::disk::Disk;
 use crate::{
     Item, Listener, Partition, PartitionOptions, ReleasePolicy, Result, Store, StoreOptions,
     Target, View, Wait, Writer,
@@ -30,16 +31,20 @@ pub(super) struct Rig {
 }
 
 impl Rig {
+    /// Its files close when their last user leaves, so that reads have to open them.
     pub(super) fn new(
         directories: &[&str],
         hook: impl Fn(Call, &Path) -> Option<Fault> + Send + Sync + 'static,
     ) -> Self {
-        let root = tempfile::tempdir().unwrap();
+        Self::open(tempfile::tempdir().unwrap(), directories, spy(0, hook))
+    }
+
+    pub(super) fn open(root: TempDir, directories: &[&str], disk: Box<dyn Disk>) -> Self {
         let mut options = StoreOptions::new(directories.iter().map(|name| root.path().join(name)));
         options.frame_bytes = 16 << 10;
         options.write_memory_bytes = 32 << 10;
         options.read_memory_bytes = 64 << 10;
-        Self { store: Store::open_on(spy(hook), &options).unwrap(), root }
+        Self { store: Store::open_on(disk, &options).unwrap(), root }
     }
 
     pub(super) fn create(&self, policy: ReleasePolicy) -> (Partition, Writer) {

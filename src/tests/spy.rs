@@ -1,7 +1,7 @@
 //! The real disk, behind a hook that sees each call first, and may delay or spoil it.
 
 use crate::ReadMode;
-use crate::disk::{Disk, DiskFile, OsDisk};
+use crate::disk::{Access, Disk, DiskFile, OsDisk};
 use rustix::io::Errno;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::Range;
@@ -32,16 +32,24 @@ pub(super) enum Fault {
 /// The answer to a cached read when the page cache has nothing.
 pub(super) const MISS: Fault = Fault::Error(Errno::AGAIN);
 
+/// Otherwise it is the file with which a store tries out a directory.
+#[cfg(not(spillway_loom))]
+pub(super) fn is_partition(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == crate::layout::FILE_EXTENSION)
+}
+
 type Hook = Arc<dyn Fn(Call, &Path) -> Option<Fault> + Send + Sync>;
 
 pub(super) fn spy(
+    max_idle_files: usize,
     hook: impl Fn(Call, &Path) -> Option<Fault> + Send + Sync + 'static,
 ) -> Box<dyn Disk> {
-    Box::new(SpyDisk { real: OsDisk::new(ReadMode::Pread), hook: Arc::new(hook) })
+    Box::new(SpyDisk { real: OsDisk::new(ReadMode::Pread), hook: Arc::new(hook), max_idle_files })
 }
 
 struct SpyDisk {
     real: OsDisk,
+    max_idle_files: usize,
     hook: Hook,
 }
 
@@ -72,14 +80,23 @@ impl Disk for SpyDisk {
         Ok(self.wrap(self.real.create(path)?, path))
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn DiskFile>> {
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
         allow(&self.hook, Call::Open, path, 0)?;
-        Ok(self.wrap(self.real.open(path)?, path))
+        Ok(self.wrap(self.real.open(path, access)?, path))
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
         allow(&self.hook, Call::Remove, path, 0)?;
         self.real.remove(path)
+    }
+
+    // The real share depends on the tests that run beside this one.
+    fn max_open_files(&self) -> u64 {
+        100
+    }
+
+    fn max_idle_files(&self) -> usize {
+        self.max_idle_files
     }
 }
 

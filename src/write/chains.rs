@@ -4,7 +4,7 @@
 //! and however skewed they are.
 
 use super::pages::{Page, PageSource};
-use crate::disk::Volume;
+use crate::stats::Counters;
 use std::sync::Arc;
 
 const MIN_BLOCK_BYTES: usize = 128;
@@ -33,7 +33,7 @@ pub(super) struct Walk {
 
 pub(super) struct Blocks {
     source: Box<dyn PageSource>,
-    volume: Arc<Volume>,
+    counters: Arc<Counters>,
     pages: Vec<Page>,
     page_shift: u32,
     block_shift: u32,
@@ -44,14 +44,14 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    pub(super) fn new(source: Box<dyn PageSource>, chains: usize, volume: Arc<Volume>) -> Self {
+    pub(super) fn new(source: Box<dyn PageSource>, chains: usize, counters: Arc<Counters>) -> Self {
         let page_bytes = source.page_bytes();
         // Each chain wastes half a block on average, so this wastes at most an eighth in all.
         let share = page_bytes.saturating_mul(source.expected_pages()) / (4 * chains);
         let block_bytes = share.clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES).min(page_bytes);
         Self {
             source,
-            volume,
+            counters,
             pages: Vec::new(),
             page_shift: page_bytes.ilog2(),
             block_shift: block_bytes.ilog2(),
@@ -82,7 +82,7 @@ impl Blocks {
         let page = if end <= MAX_MEMORY_BYTES { self.source.take() } else { None };
         let Some(page) = page else { return false };
         self.pages.push(page);
-        self.volume.counters.write_memory_bytes.add(1 << self.page_shift);
+        self.counters.write_memory_bytes.add(1 << self.page_shift);
         self.next.resize(end >> self.block_shift, 0);
         let addresses = (start as Address..end as Address).step_by(1 << self.block_shift);
         self.free.extend(addresses.rev());
@@ -98,7 +98,7 @@ impl Blocks {
 
     fn uncount_pages(&self) {
         let bytes = self.pages.len() << self.page_shift;
-        self.volume.counters.write_memory_bytes.subtract(bytes as u64);
+        self.counters.write_memory_bytes.subtract(bytes as u64);
     }
 
     #[inline]

@@ -9,10 +9,11 @@ use super::chains::{Address, Blocks, Chain};
 use super::output::Output;
 use super::pages::PageSource;
 use super::prefetch::prefetch;
-use crate::disk::{PartitionFile, Volume};
+use crate::disk::PartitionFile;
 use crate::error::{ErrorKind, Result, error};
 use crate::frame::{Codec, Encoder, HEADER_BYTES, Target};
 use crate::layout::{FileHeader, RegionKind};
+use crate::stats::Counters;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
@@ -43,7 +44,7 @@ pub(crate) struct Scatter {
     blocks: Blocks,
     encoder: Encoder,
     output: Output,
-    volume: Arc<Volume>,
+    counters: Arc<Counters>,
     frame_bytes: u32,
 }
 
@@ -60,9 +61,9 @@ impl Scatter {
             tips: vec![Tip::default(); subpartitions + 1].into(),
             lanes: vec![Lane::default(); subpartitions + 1].into(),
             used: 0..0,
-            blocks: Blocks::new(pages, subpartitions, file.volume.clone()),
+            blocks: Blocks::new(pages, subpartitions, file.counters().clone()),
             encoder: Encoder::new(codec, frame_bytes),
-            volume: file.volume.clone(),
+            counters: file.counters().clone(),
             output: Output::new(file, header),
             frame_bytes: frame_bytes as u32,
         }
@@ -202,7 +203,7 @@ impl Scatter {
         self.blocks.overwrite(start, if stayed_raw { &frame[..HEADER_BYTES] } else { frame });
         self.blocks.truncate(&mut lane.chain, lane.sealed, frame.len() as u32);
         lane.sealed = lane.chain;
-        self.volume.counters.raw_bytes_written.add(raw_bytes as u64);
+        self.counters.raw_bytes_written.add(raw_bytes as u64);
     }
 
     /// Writes all lanes as one region, and gives the memory back.
@@ -240,7 +241,7 @@ impl Scatter {
             self.output.write_frame(&mut region, self.encoder.encode(target, piece))?;
             left -= piece;
         }
-        self.volume.counters.raw_bytes_written.add(length as u64);
+        self.counters.raw_bytes_written.add(length as u64);
         self.output.commit(&region, &[])
     }
 
@@ -251,7 +252,7 @@ impl Scatter {
         self.encoder.input()[..event.len()].copy_from_slice(event);
         let frame = self.encoder.store_raw(Target::Broadcast, event.len());
         self.output.write_frame(&mut region, frame)?;
-        self.volume.counters.raw_bytes_written.add(event.len() as u64);
+        self.counters.raw_bytes_written.add(event.len() as u64);
         self.output.commit(&region, &[])
     }
 

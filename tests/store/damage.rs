@@ -141,22 +141,25 @@ fn ten_thousand_flips_cuts_and_swaps_give_no_wrong_byte_with_mmap() {
 }
 
 #[test]
-fn a_file_deleted_before_a_read_is_damage_and_one_deleted_during_it_is_read_whole() {
-    for (mode, wait) in READ_MODES.into_iter().flat_map(|mode| WAITS.map(|wait| (mode, wait))) {
-        let (fixture, script) = (Fixture::new(mode), Script::even(1, 3_000, KIB));
-        let partition = fixture.write(&script);
-        let path = fixture.file();
-        let mut under_way = Consumer::open(&partition, &script, 0..1).unwrap();
-        under_way.read(1, wait).unwrap();
-        fs::remove_file(&path).unwrap();
-        under_way.read_to_end(wait).unwrap();
-        drop(under_way);
+fn a_deleted_file_is_read_whole_while_it_is_open_and_is_damage_once_it_has_closed() {
+    with_256_descriptors(|fixture| {
+        for wait in WAITS {
+            let (script, small) = (Script::even(1, 3_000, KIB), Script::even(1, 1, 10));
+            let push_out_idle_files = || drop([(); 100].map(|()| fixture.write(&small)));
+            let partition = fixture.write(&script);
+            let path = fixture.file();
+            fs::remove_file(&path).unwrap();
+            let mut under_way = Consumer::open(&partition, &script, 0..1).unwrap();
+            under_way.read(1, wait).unwrap();
+            push_out_idle_files();
+            under_way.read_to_end(wait).unwrap();
+            drop(under_way);
 
-        let late = Consumer::open(&partition, &script, 0..1).unwrap().read_to_end(wait);
-        assert_names(&assert_fails(late, Damaged), path.display());
-        partition.release("it is damaged");
-        fixture.assert_nothing_left();
-    }
+            push_out_idle_files();
+            let late = Consumer::open(&partition, &script, 0..1).unwrap().read_to_end(wait);
+            assert_names(&assert_fails(late, Damaged), path.display());
+        }
+    });
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! The store works at the sizes that real jobs bring, and refuses clearly past its limits.
 
 use crate::support::*;
-use rustix::process::{Resource, Rlimit, setrlimit};
 use spillway::ErrorKind::LimitExceeded;
 use spillway::limits::{MAX_OPEN_VIEWS, MAX_RECORD_BYTES, MAX_SUBPARTITIONS};
 use spillway::{
@@ -192,17 +191,6 @@ fn writers_that_hold_all_their_memory_and_readers_both_progress() {
     }
 }
 
-fn with_256_descriptors(test: impl Fn(&Fixture)) {
-    in_own_process(|| {
-        setrlimit(Resource::Nofile, Rlimit { current: Some(256), maximum: Some(256) }).unwrap();
-        for mode in READ_MODES {
-            let fixture = Fixture::with(mode, |options| options.frame_bytes = 4 * KIB);
-            test(&fixture);
-            fixture.assert_nothing_left();
-        }
-    });
-}
-
 #[test]
 fn ten_thousand_subpartitions_work_with_256_descriptors() {
     with_256_descriptors(|fixture| {
@@ -216,7 +204,7 @@ fn five_thousand_finished_partitions_work_with_256_descriptors_even_with_a_view_
     with_256_descriptors(|fixture| {
         let script = Script::even(1, 2, 100);
         let partitions: Vec<_> = (0..5_000).map(|_| fixture.write(&script)).collect();
-        assert_eq!(fixture.held_files(), 0);
+        assert!((1..=256 / 4).contains(&fixture.held_files()));
         let open = |partition| Consumer::open(partition, &script, 0..1).unwrap();
         let mut consumers: Vec<_> = partitions.iter().map(open).collect();
         for consumer in consumers.iter_mut().step_by(2) {

@@ -3,8 +3,8 @@
 use crate::support::*;
 use spillway::ErrorKind::{InvalidState, Released};
 use spillway::{
-    Chunk, Decoder, Listener, Partition, PartitionOptions, PartitionState, ReleasePolicy, Target,
-    View, Wait,
+    Chunk, Decoder, Listener, Partition, PartitionOptions, PartitionState, ReadMode, ReleasePolicy,
+    Target, View, Wait,
 };
 use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::thread;
@@ -245,21 +245,20 @@ fn closing_the_store_releases_everything_and_removes_its_folder() {
 
 #[test]
 fn a_listener_may_close_the_store_from_an_io_thread() {
-    for mode in READ_MODES {
-        let fixture = Fixture::new(mode);
-        let partition = fixture.write(&Script::even(1, 1, 10));
-        let (store, bell) = (fixture.store.clone(), Bell::default());
-        let ring = bell.listener().unwrap();
-        let listener: Listener = Arc::new(move || {
-            store.close();
-            ring();
-        });
-        let mut view = partition.open_view(0..1, Some(listener)).unwrap();
-        assert_eq!(view.peek(Wait::Never).unwrap(), spillway::Next::Pending);
-        bell.wait();
-        assert_fails(view.peek(Wait::Never), Released);
-        fixture.assert_nothing_left();
-    }
+    // In this mode, every read goes through an I/O thread.
+    let fixture = Fixture::new(ReadMode::Mmap);
+    let partition = fixture.write(&Script::even(1, 1, 10));
+    let (store, bell) = (fixture.store.clone(), Bell::default());
+    let ring = bell.listener().unwrap();
+    let listener: Listener = Arc::new(move || {
+        store.close();
+        ring();
+    });
+    let mut view = partition.open_view(0..1, Some(listener)).unwrap();
+    assert_eq!(view.peek(Wait::Never).unwrap(), spillway::Next::Pending);
+    bell.wait();
+    assert_fails(view.peek(Wait::Never), Released);
+    fixture.assert_nothing_left();
 }
 
 #[test]

@@ -72,7 +72,7 @@ pub struct spillway_stats {
     pub live_partitions: u64,
     /// Views neither closed nor released.
     pub live_views: u64,
-    /// Partition files that are open now.
+    /// Partition files that are open now, whether in use or kept for the next view.
     pub open_files: u64,
     /// Partitions ended by a release call, a failed writer or the store's close.
     pub released_by_scheduler: u64,
@@ -88,6 +88,8 @@ pub struct spillway_stats {
     pub read_memory_bytes: u64,
     /// Time spent in file calls that may wait for the disk, summed over threads.
     pub disk_wait_nanos: u64,
+    /// Files of released partitions that could not be deleted yet. The store keeps trying.
+    pub undeleted_files: u64,
 }
 
 // SAFETY: it begins with its size, and holds only numbers, with no padding.
@@ -163,6 +165,7 @@ pub unsafe extern "C" fn spillway_store_get_stats(
             write_memory_bytes: now.write_memory_bytes,
             read_memory_bytes: now.read_memory_bytes,
             disk_wait_nanos: now.disk_wait_nanos,
+            undeleted_files: now.undeleted_files,
         };
         // SAFETY: the header's rules for pointers and structs.
         unsafe { pointers::write_growable("stats", stats, &now) }

@@ -3,7 +3,7 @@
 use super::upcalls::Callee;
 use super::writer::LentPages;
 use super::{natives, unsigned};
-use crate::disk::OsDisk;
+use crate::disk::{OsDisk, probe::probe_directory};
 use crate::ffi::handles::{self, PARTITIONS, STORES};
 use crate::ffi::{codec, read_mode, release_policy};
 use crate::store::Role;
@@ -43,8 +43,9 @@ natives! {
     "probe"
     fn probe(env, directory: JByteArray<'local>) -> JLongArray<'local> {
         let directory = env.convert_byte_array(&directory)?;
-        let found = crate::disk::probe::probe(OsStr::from_bytes(&directory).as_ref())?;
-        long_array(env, &[found.cached_reads, found.hole_punching, found.safe_mapping].map(u64::from))
+        let found = probe_directory(OsStr::from_bytes(&directory).as_ref())?;
+        let works = [found.cached_reads.is_ok(), found.hole_punching.is_ok(), OsDisk::can_map_safely()];
+        long_array(env, &works.map(u64::from))
     }
 
     "storeOpen"

@@ -1,6 +1,7 @@
 //! A store in a directory of its own, and what the operating system knows of it.
 
-use super::Script;
+use super::{KIB, READ_MODES, Script, in_own_process};
+use rustix::process::{Resource, Rlimit, setrlimit};
 use spillway::{Partition, PartitionOptions, ReadMode, Store, StoreOptions};
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -106,6 +107,18 @@ impl Fixture {
         let has_returned = super::process::soon(|| self.store.stats().read_memory_bytes == 0);
         assert!(has_returned, "{:?}", self.store);
     }
+}
+
+/// Runs `test` in each read mode, in a process where at most 64 files stay open.
+pub fn with_256_descriptors(test: impl Fn(&Fixture)) {
+    in_own_process(|| {
+        setrlimit(Resource::Nofile, Rlimit { current: Some(256), maximum: Some(256) }).unwrap();
+        for mode in READ_MODES {
+            let fixture = Fixture::with(mode, |options| options.frame_bytes = 4 * KIB);
+            test(&fixture);
+            fixture.assert_nothing_left();
+        }
+    });
 }
 
 /// The files in all stores' folders under `root`.

@@ -6,7 +6,7 @@ mod process;
 mod script;
 
 pub use consumer::{Bell, Consumer, read_stream};
-pub use fixture::{Fixture, files_under};
+pub use fixture::{Fixture, files_under, with_256_descriptors};
 pub use process::{in_own_process, is_child, own_process, status_bytes};
 pub use script::{Entry, Script, noise};
 

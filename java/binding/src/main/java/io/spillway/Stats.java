@@ -63,7 +63,7 @@ public final class Stats {
     }
 
     /**
-     * Partition files that are open now.
+     * Partition files that are open now, whether in use or kept for the next view.
      *
      * @return a count
      */
@@ -132,5 +132,14 @@ public final class Stats {
      */
     public long diskWaitNanos() {
         return values[13];
+    }
+
+    /**
+     * Files of released partitions that could not be deleted yet. The store keeps trying.
+     *
+     * @return a count
+     */
+    public long undeletedFiles() {
+        return values[14];
     }
 }

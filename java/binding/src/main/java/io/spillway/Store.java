@@ -53,7 +53,9 @@ public final class Store implements AutoCloseable {
         Store store = new Store(handle);
         try {
             // These are Java's threads, so that the library never has to attach one of its own.
-            newDaemon("spillway-janitor", () -> Native.storeServe(handle, true)).start();
+            for (int index = 0; index < options.directories.size(); index++) {
+                newDaemon("spillway-janitor", () -> Native.storeServe(handle, true)).start();
+            }
             for (int index = 0; index < options.ioThreads; index++) {
                 newDaemon("spillway-io-" + index, () -> Native.storeServe(handle, false)).start();
             }

@@ -60,7 +60,7 @@ final class Programs {
         private static View view;
 
         public static void main(String[] folder) throws IOException {
-            Store store = Store.open(new StoreOptions(Path.of(folder[0])));
+            Store store = Store.open(new StoreOptions(Path.of(folder[0])).readMode(ReadMode.MMAP));
             view = Fixtures.numbered(store, new PartitionOptions(1)).openView(0, 1, () -> {});
             System.out.println(view.readRecord(Wait.NEVER).content());
         }

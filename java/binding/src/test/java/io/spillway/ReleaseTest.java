@@ -101,6 +101,7 @@ class ReleaseTest extends StoreTestBase {
 
     @Test
     void whatListenersAndCallbacksThrowIsLoggedAndHarmsNothing() throws Exception {
+        readThroughIoThreads();
         List<Throwable> logged = new CopyOnWriteArrayList<>();
         Spillway.setLogHandler(
                 (level, message, cause) -> logged.add(level == Level.ERROR ? cause : null));
@@ -128,6 +129,7 @@ class ReleaseTest extends StoreTestBase {
 
     @Test
     void aListenerOnAnIoThreadMayCloseEverything() throws Exception {
+        readThroughIoThreads();
         Partition partition = numbered(store, new PartitionOptions(1));
         View[] view = new View[1];
         Runnable closeAll =
@@ -141,6 +143,11 @@ class ReleaseTest extends StoreTestBase {
         assertThat(view[0].readRecord(Wait.NEVER).content()).isEqualTo(Content.PENDING);
         Fixtures.await("the listener's return", callbacks::get, 1);
         Reference.reachabilityFence(view);
+    }
+
+    private void readThroughIoThreads() throws SpillwayException {
+        store.close();
+        store = Store.open(new StoreOptions(folder).readMode(ReadMode.MMAP));
     }
 
     @Test

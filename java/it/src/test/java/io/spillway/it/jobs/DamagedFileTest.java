@@ -52,7 +52,7 @@ class DamagedFileTest {
         "DELETED, pread",
         "DELETED, mmap"
     })
-    void withARestartStrategyOnlyThatProducerRunsAgain(Damage damage, String readMode)
+    void withARestartStrategyAtMostThatProducerRunsAgain(Damage damage, String readMode)
             throws Exception {
         Settings settings =
                 Settings.SPILLWAY
@@ -63,7 +63,9 @@ class DamagedFileTest {
             JobClient job = damage(cluster, damage).job();
 
             assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
-            assertThat(Jobs.rerunTasks(cluster.graph(job.getJobID()), Numbers.SOURCE)).isOne();
+            // A deleted file is still open, and so still whole.
+            assertThat(Jobs.rerunTasks(cluster.graph(job.getJobID()), Numbers.SOURCE))
+                    .isEqualTo(damage == Damage.DELETED ? 0 : 1);
             if (damage == Damage.BIT_FLIPPED) {
                 assertThat(cluster.metrics().spillway("checksumFailures")).isPositive();
             }
@@ -72,7 +74,7 @@ class DamagedFileTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"BIT_FLIPPED, checksum", "CUT_SHORT, short", "DELETED, missing"})
+    @CsvSource({"BIT_FLIPPED, checksum", "CUT_SHORT, short"})
     void withoutOneTheJobFailsNamingTheDamageAndTheRemedy(Damage damage, String words)
             throws Exception {
         try (EmbeddedCluster cluster = EmbeddedCluster.start(Settings.SPILLWAY)) {

@@ -118,13 +118,14 @@ class RealClusterTest {
     }
 
     @Test
-    void aDeletedFileIsProducedAgain() throws Exception {
+    void aDeletedFileIsStillRead() throws Exception {
         JobClient job = hold(turnstile.beforeReading());
         File file = cluster.files().largestOfSpillway();
 
         Files.delete(file.toPath());
 
-        assertHeals(job, file);
+        turnstile.open();
+        assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
     }
 
     @Test

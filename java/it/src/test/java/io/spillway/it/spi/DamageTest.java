@@ -128,7 +128,7 @@ class DamageTest {
     }
 
     @Test
-    void aFileThatWasDeletedOrCutShortRerunsTheProducer() throws Exception {
+    void aFileThatWasCutShortRerunsTheProducerAlsoOnceItIsDeleted() throws Exception {
         for (long length : new long[] {Files.size(file) / 2, 10, 0}) {
             cutTo(length);
             assertThat(assertProducerReruns(readRest(openAll()))).contains(file.toString());
@@ -140,12 +140,13 @@ class DamageTest {
     }
 
     @Test
-    void aFileThatIsDeletedDuringAReadIsReadToItsEnd() throws Exception {
+    void aFileThatIsDeletedWhileItIsOpenIsReadToItsEndNowAndLater() throws Exception {
         Received consumer = openAll().readOne();
 
         Files.delete(file);
 
         assertThat(readRest(consumer)).isNull();
+        sample.assertWhole(openAll().readRest(), 0, SUBPARTITIONS - 1);
     }
 
     @Test
