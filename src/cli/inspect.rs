@@ -2,7 +2,7 @@
 
 use super::human_bytes;
 use super::scan::{Depth, Sizes, Summary, scan};
-use crate::frame::{FORMAT_VERSION, Method};
+use crate::frame::FORMAT_VERSION;
 use serde_json::{Value, json};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -32,27 +32,13 @@ pub(super) fn run(files: &[PathBuf], as_json: bool, out: &mut dyn Write) -> io::
     Ok(all_whole)
 }
 
-fn name_of(method: Method) -> &'static str {
-    match method {
-        Method::Raw => "raw",
-        Method::Pack => "pack",
-        Method::Lz4 => "lz4",
-        Method::PackLz4 => "pack+lz4",
-        Method::Zstd => "zstd",
-        Method::PackZstd => "pack+zstd",
-        Method::RowsLz4 => "rows+lz4",
-        Method::RowsZstd => "rows+zstd",
-    }
-}
-
 fn ratio(sizes: Sizes) -> Option<f64> {
     (sizes.raw_bytes > 0).then(|| sizes.stored_bytes as f64 / sizes.raw_bytes as f64)
 }
 
 fn to_json(path: &Path, summary: &Summary) -> Value {
     let sizes = |sizes: Sizes| json!({ "frames": sizes.frames, "raw_bytes": sizes.raw_bytes, "stored_bytes": sizes.stored_bytes });
-    let codecs =
-        summary.methods.iter().map(|(&method, &found)| (name_of(method).to_owned(), sizes(found)));
+    let codecs = summary.methods.iter().map(|(&method, &found)| (method.to_string(), sizes(found)));
     let subpartitions = summary.subpartitions.iter().zip(&summary.freed);
     json!({
         "file": path.to_string_lossy(),
@@ -93,7 +79,7 @@ fn print(path: &Path, summary: &Summary, out: &mut dyn Write) -> io::Result<()> 
     )?;
     line("records", &describe(summary.total()))?;
     for (&method, &sizes) in &summary.methods {
-        line(&format!("  {}", name_of(method)), &describe(sizes))?;
+        line(&format!("  {method}"), &describe(sizes))?;
     }
     if summary.broadcast.frames > 0 {
         line("broadcast", &describe(summary.broadcast))?;

@@ -65,9 +65,9 @@ impl Flaw {
             Self::Damage(what) => error!(ErrorKind::Damaged, "damaged data in {place}: {what}"),
             Self::Version(version) => error!(
                 ErrorKind::UnsupportedVersion,
-                "unknown format version {version} in {place}: this Spillway reads version {}, so \
-                 the data is damaged or comes from a newer one",
-                super::FORMAT_VERSION
+                "unknown format version {version} in {place}: this Spillway reads versions 1 to \
+                 {}, so the data is damaged or comes from a newer one",
+                super::FRAME_VERSION
             ),
         }
     }

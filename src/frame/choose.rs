@@ -3,7 +3,7 @@
 //! The choice rests on sizes and fixed costs, never on a clock, so that equal input gives equal
 //! files on every machine.
 
-use super::{Codec, Method, rows};
+use super::{Codec, Compressor, Filter, Method, rows};
 
 /// A method with its LZ4 acceleration or zstd level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,20 +18,23 @@ const fn recipe(method: Method, effort: i32) -> Recipe {
     Recipe { method, effort, head_bytes: 0 }
 }
 
-const RAW: Recipe = recipe(Method::Raw, 0);
-const PACK: Recipe = recipe(Method::Pack, 0);
-const PLAIN_LZ4: Recipe = recipe(Method::Lz4, 1);
+const RAW: Recipe = recipe(Method::RAW, 0);
+const PACK: Recipe = recipe(Method::new(Filter::Pack, Compressor::None), 0);
+const PLAIN_LZ4: Recipe = recipe(Method::new(Filter::None, Compressor::Lz4), 1);
 
 /// `auto` takes the first of these, the cheapest, that beats plain LZ4 by a clear margin.
 const AUTO_LADDER: [Recipe; 5] = [
     PACK,
-    recipe(Method::RowsLz4, 1),
-    recipe(Method::PackLz4, 16),
-    recipe(Method::PackLz4, 4),
-    recipe(Method::PackLz4, 1),
+    recipe(Method::new(Filter::Rows, Compressor::Lz4), 1),
+    recipe(Method::new(Filter::Pack, Compressor::Lz4), 16),
+    recipe(Method::new(Filter::Pack, Compressor::Lz4), 4),
+    recipe(Method::new(Filter::Pack, Compressor::Lz4), 1),
 ];
-const SMALL_CANDIDATES: [Recipe; 3] =
-    [recipe(Method::RowsZstd, 1), recipe(Method::PackZstd, 1), recipe(Method::Zstd, 3)];
+const SMALL_CANDIDATES: [Recipe; 3] = [
+    recipe(Method::new(Filter::Rows, Compressor::Zstd), 1),
+    recipe(Method::new(Filter::Pack, Compressor::Zstd), 1),
+    recipe(Method::new(Filter::None, Compressor::Zstd), 3),
+];
 
 /// Trials start this many frames apart, and move apart while they agree.
 const MIN_INTERVAL: u32 = 16;
@@ -85,7 +88,7 @@ impl Chooser {
 
     fn trial(&self, raw: &[u8], mut size_with: impl FnMut(Recipe) -> usize) -> (Recipe, usize) {
         let mut attempt = |mut recipe: Recipe| {
-            if matches!(recipe.method, Method::RowsLz4 | Method::RowsZstd) {
+            if recipe.method.filter == Filter::Rows {
                 let Some(head_bytes) = rows::choose_head_bytes(raw) else {
                     return (RAW, raw.len());
                 };

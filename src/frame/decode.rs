@@ -1,4 +1,6 @@
-use super::{Flaw, HEADER_BYTES, Header, Method, Place, lz4, pack, rows, verify};
+use super::{
+    Compressor, Filter, Flaw, HEADER_BYTES, Header, Method, Place, lz4, pack, rows, verify,
+};
 use crate::error::{Result, ensure};
 use crate::limits::MAX_FRAME_BYTES;
 use std::cell::RefCell;
@@ -99,24 +101,26 @@ pub(crate) fn decode_payload(
 
 impl Scratch {
     fn decode(&mut self, method: Method, payload: &[u8], output: &mut [u8]) -> bool {
-        let mut decompress = |output: &mut [u8]| match method {
-            Method::Lz4 | Method::PackLz4 => lz4::decompress(payload, output),
+        let mut decompress = |output: &mut [u8]| match method.compressor {
+            Compressor::Lz4 => lz4::decompress(payload, output),
             _ => self.zstd.get_or_insert_with(DCtx::create).decompress(output, payload).ok(),
         };
-        let filtered = match method {
-            Method::Raw => return copy_exactly(payload, output),
-            Method::Lz4 | Method::Zstd => return decompress(output) == Some(output.len()),
-            Method::Pack | Method::RowsLz4 => payload,
-            Method::PackLz4 | Method::PackZstd | Method::RowsZstd => {
+        let filtered = match (method.filter, method.compressor) {
+            (_, Compressor::None) => payload,
+            (Filter::None, _) => return decompress(output) == Some(output.len()),
+            (Filter::Rows, Compressor::Lz4) => {
+                return self.rows.join(payload, output, lz4_exactly).is_some();
+            }
+            _ => {
                 self.filtered.resize(rows::bound(MAX_FRAME_BYTES), 0);
                 let Some(bytes) = decompress(&mut self.filtered) else { return false };
                 &self.filtered[..bytes]
             }
         };
-        match method {
-            Method::RowsLz4 => self.rows.join(filtered, output, lz4_exactly).is_some(),
-            Method::RowsZstd => self.rows.join(filtered, output, copy_exactly).is_some(),
-            _ => pack::Routine::best().unpack(filtered, output),
+        match method.filter {
+            Filter::None => copy_exactly(filtered, output),
+            Filter::Pack => pack::Routine::best().unpack(filtered, output),
+            Filter::Rows => self.rows.join(filtered, output, copy_exactly).is_some(),
         }
     }
 }

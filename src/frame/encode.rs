@@ -1,5 +1,5 @@
 use super::choose::{Chooser, Recipe};
-use super::{HEADER_BYTES, Header, Method, Target, lz4, pack, rows};
+use super::{Compressor, Filter, HEADER_BYTES, Header, Method, Target, lz4, pack, rows};
 use zstd::zstd_safe::CCtx;
 
 /// How a store trades CPU time against bytes. Any reader decodes all of them.
@@ -71,11 +71,11 @@ impl Encoder {
     pub(super) fn payload_with(&mut self, recipe: Recipe, raw: &[u8]) -> Vec<u8> {
         let size = self.buffers.try_apply(recipe, raw).unwrap();
         let encoded = &self.buffers.result_of(recipe.method)[HEADER_BYTES..][..size];
-        if recipe.method == Method::Raw { raw } else { encoded }.to_vec()
+        if recipe.method == Method::RAW { raw } else { encoded }.to_vec()
     }
 
     pub(crate) fn store_raw(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
-        seal(&mut self.raw, Method::Raw, target, raw_bytes, raw_bytes)
+        seal(&mut self.raw, Method::RAW, target, raw_bytes, raw_bytes)
     }
 }
 
@@ -89,8 +89,8 @@ fn seal(buffer: &mut [u8], method: Method, target: Target, stored: usize, raw: u
 
 impl Buffers {
     fn result_of(&mut self, method: Method) -> &mut [u8] {
-        match method {
-            Method::Pack | Method::RowsLz4 => &mut self.filtered,
+        match (method.filter, method.compressor) {
+            (_, Compressor::None) | (Filter::Rows, Compressor::Lz4) => &mut self.filtered,
             _ => &mut self.compressed,
         }
     }
@@ -103,16 +103,16 @@ impl Buffers {
     fn try_apply(&mut self, recipe: Recipe, raw: &[u8]) -> Option<usize> {
         let Recipe { method, effort, head_bytes } = recipe;
         let filtered = &mut self.filtered[HEADER_BYTES..];
-        let input = match method {
-            Method::Raw | Method::Lz4 | Method::Zstd => raw,
-            Method::Pack | Method::PackLz4 | Method::PackZstd => {
+        let input = match method.filter {
+            Filter::None => raw,
+            Filter::Pack => {
                 let packed_bytes = pack::Routine::best().pack(raw, filtered);
                 &filtered[..packed_bytes]
             }
-            Method::RowsLz4 | Method::RowsZstd => {
+            Filter::Rows => {
                 let (front, tails) = self.rows.split(raw, head_bytes.into(), filtered);
                 let room = &mut filtered[front..];
-                let tail_bytes = if method == Method::RowsLz4 && !tails.is_empty() {
+                let tail_bytes = if method.compressor == Compressor::Lz4 && !tails.is_empty() {
                     lz4::compress(tails, room, effort)?
                 } else {
                     room[..tails.len()].copy_from_slice(tails);
@@ -123,10 +123,10 @@ impl Buffers {
             }
         };
         let output = &mut self.compressed[HEADER_BYTES..];
-        match method {
-            Method::Raw | Method::Pack | Method::RowsLz4 => Some(input.len()),
-            Method::Lz4 | Method::PackLz4 => lz4::compress(input, output, effort),
-            Method::Zstd | Method::PackZstd | Method::RowsZstd => {
+        match (method.filter, method.compressor) {
+            (_, Compressor::None) | (Filter::Rows, Compressor::Lz4) => Some(input.len()),
+            (_, Compressor::Lz4) => lz4::compress(input, output, effort),
+            (_, Compressor::Zstd) => {
                 self.zstd = self.zstd.take().or_else(CCtx::try_create);
                 self.zstd.as_mut()?.compress(output, input, effort).ok()
             }

@@ -4,6 +4,8 @@ mod check;
 mod choose;
 mod decode;
 mod encode;
+#[cfg(test)]
+mod golden;
 mod lz4;
 mod method;
 pub(crate) mod pack;
@@ -18,9 +20,12 @@ pub use decode::{Decoded, Decoder};
 pub use encode::Codec;
 pub(crate) use encode::Encoder;
 pub(crate) use method::Method;
+use method::{Compressor, Filter};
 pub use pack::cpu_path;
 
 pub(crate) const FORMAT_VERSION: u8 = 1;
+/// The version of the frames that are written. Those of version 1 are still read.
+const FRAME_VERSION: u8 = 2;
 pub(crate) const HEADER_BYTES: usize = 16;
 const MAGIC: [u8; 2] = *b"SW";
 
@@ -68,8 +73,8 @@ impl Header {
     /// Fills in the header of `frame`, whose payload is in place. The frame has no place yet.
     fn seal(&self, frame: &mut [u8]) {
         frame[4..6].copy_from_slice(&MAGIC);
-        frame[6] = FORMAT_VERSION;
-        frame[7] = self.method as u8;
+        frame[6] = FRAME_VERSION;
+        frame[7] = self.method.to_byte();
         frame[8..12].copy_from_slice(&self.target.number().to_le_bytes());
         frame[12..14].copy_from_slice(&self.stored_bytes.to_le_bytes());
         frame[14..16].copy_from_slice(&self.raw_bytes.to_le_bytes());
@@ -81,12 +86,14 @@ impl Header {
         if bytes[4..6] != MAGIC {
             return Err(Flaw::Damage("no frame starts there"));
         }
-        if bytes[6] != FORMAT_VERSION {
-            return Err(Flaw::Version(bytes[6].into()));
-        }
+        let method = match bytes[6] {
+            1 => Method::from_version_1(bytes[7]),
+            FRAME_VERSION => Method::from_byte(bytes[7]),
+            version => return Err(Flaw::Version(version.into())),
+        };
         let target = u32::from_le_bytes([bytes[8], bytes[9], bytes[10], bytes[11]]);
         Ok(Self {
-            method: Method::from_byte(bytes[7]).ok_or(Flaw::Damage("unknown codec"))?,
+            method: method.ok_or(Flaw::Damage("unknown codec"))?,
             target: Target::from_number(target),
             stored_bytes: u16::from_le_bytes([bytes[12], bytes[13]]),
             raw_bytes: u16::from_le_bytes([bytes[14], bytes[15]]),

@@ -29,7 +29,7 @@ proptest! {
         let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
         // A head as long as the first row takes the path for rows of one length.
         let whole_row = raw.get(3).map_or(4, |&length| u16::from(length) + 4);
-        for method in (0..).map_while(Method::from_byte) {
+        for method in (0..=u8::MAX).filter_map(Method::from_byte) {
             for head_bytes in [head_bytes, whole_row] {
                 let payload = encoder.payload_with(Recipe { method, effort: 1, head_bytes }, &raw);
                 let mut decoded = vec![0xAA; raw.len()];
@@ -82,10 +82,28 @@ fn auto_follows_the_data_as_it_changes() {
     let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
     type Source = fn(&mut SmallRng) -> Vec<u8>;
     let phases: [(Source, &[Method]); 4] = [
-        (numbers, &[Method::Pack, Method::RowsLz4]),
-        (prose, &[Method::Lz4, Method::PackLz4]),
-        (noise, &[Method::Raw]),
-        (numbers, &[Method::Pack, Method::RowsLz4]),
+        (
+            numbers,
+            &[
+                Method::new(Filter::Pack, Compressor::None),
+                Method::new(Filter::Rows, Compressor::Lz4),
+            ],
+        ),
+        (
+            prose,
+            &[
+                Method::new(Filter::None, Compressor::Lz4),
+                Method::new(Filter::Pack, Compressor::Lz4),
+            ],
+        ),
+        (noise, &[Method::RAW]),
+        (
+            numbers,
+            &[
+                Method::new(Filter::Pack, Compressor::None),
+                Method::new(Filter::Rows, Compressor::Lz4),
+            ],
+        ),
     ];
     for (source, fitting) in phases {
         let methods: Vec<_> =
@@ -99,7 +117,8 @@ fn auto_is_never_clearly_larger_than_plain_lz4() {
     let random = &mut SmallRng::seed_from_u64(2);
     for raw in [numbers(random), prose(random), noise(random), vec![0; 30_000], vec![9; 30_000]] {
         let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
-        let plain = Recipe { method: Method::Lz4, effort: 1, head_bytes: 0 };
+        let plain =
+            Recipe { method: Method::new(Filter::None, Compressor::Lz4), effort: 1, head_bytes: 0 };
         let plain_bytes = encoder.payload_with(plain, &raw).len();
         let stored_bytes = usize::from(encode(&mut encoder, &raw).stored_bytes);
         assert!(100 * stored_bytes <= 101 * plain_bytes, "{stored_bytes} against {plain_bytes}");

@@ -1,7 +1,6 @@
 //! Ties `docs/format.md` to the code: its examples are this test's expected bytes.
 
 use crate::disk::{OsDisk, PartitionFile, Storage};
-use crate::frame::{Method, decode_payload};
 use crate::layout::FileHeader;
 use crate::write::{BatchEntry, HeapPages, Scatter};
 use crate::{Codec, ReadMode, Target};
@@ -49,17 +48,4 @@ fn the_writer_gives_the_documented_file() {
     let written = std::fs::read(file.path()).unwrap();
     assert!(written == documented, "the writer gave {written:02x?}");
     storage.close();
-}
-
-#[test]
-fn every_method_decodes_its_documented_payload() {
-    let table = PAGE.split("| method | payload of the example |").nth(1).unwrap();
-    let rows = table.lines().skip(2).take_while(|line| line.starts_with('|'));
-    let payloads: Vec<_> = rows.map(|row| from_hex(row.split('`').nth(1).unwrap())).collect();
-    assert_eq!(payloads.len(), (0..).map_while(Method::from_byte).count());
-    for (payload, number) in payloads.iter().zip(0..) {
-        let mut decoded = vec![0; payloads[0].len()];
-        decode_payload(Method::from_byte(number).unwrap(), payload, &mut decoded).unwrap();
-        assert_eq!(decoded, payloads[0], "method {number}");
-    }
 }
