@@ -3,6 +3,7 @@ package io.spillway.flink;
 import io.spillway.ReleasePolicy;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.master.SpillwayShuffleMaster;
+import java.util.Optional;
 import org.apache.flink.runtime.io.network.NettyShuffleServiceFactory;
 import org.apache.flink.runtime.io.network.partition.ResultPartition;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
@@ -18,14 +19,24 @@ public final class SpillwayShuffleServiceFactory
         implements ShuffleServiceFactory<
                 NettyShuffleDescriptor, ResultPartition, IndexedInputGate> {
 
+    private final Optional<
+                    ShuffleServiceFactory<
+                            NettyShuffleDescriptor, ResultPartition, IndexedInputGate>>
+            installed = InstalledCopy.factory();
+
     /** Fails if this jar was built for another version of Flink. */
     public SpillwayShuffleServiceFactory() {
-        FlinkVersionCheck.run();
+        if (installed.isEmpty()) {
+            FlinkVersionCheck.run();
+        }
     }
 
     /** This runs on the JobManager, which never loads the native library. */
     @Override
     public ShuffleMaster<NettyShuffleDescriptor> createShuffleMaster(ShuffleMasterContext context) {
+        if (installed.isPresent()) {
+            return installed.get().createShuffleMaster(context);
+        }
         return new Settings(context.getConfiguration()).releasePolicy == ReleasePolicy.SCHEDULER
                 ? new NettyShuffleServiceFactory().createShuffleMaster(context)
                 : SpillwayShuffleMaster.create(context);
@@ -34,6 +45,9 @@ public final class SpillwayShuffleServiceFactory
     @Override
     public ShuffleEnvironment<ResultPartition, IndexedInputGate> createShuffleEnvironment(
             ShuffleEnvironmentContext context) {
+        if (installed.isPresent()) {
+            return installed.get().createShuffleEnvironment(context);
+        }
         JobRecovery.keepPartitionsIfEnabled(context.getConfiguration());
         return SpillwayShuffleEnvironment.create(context);
     }
