@@ -21,6 +21,7 @@ import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.runtime.shuffle.ShuffleEnvironmentContext;
 import org.apache.flink.runtime.taskmanager.NettyShuffleEnvironmentConfiguration;
+import org.apache.flink.util.ShutdownHookUtil;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,6 +42,8 @@ public final class Backend implements AutoCloseable {
     public final OutgoingBuffers outgoingBuffers;
     public final SpillwayMetrics metrics;
     public final FreedPartitions freedPartitions = new FreedPartitions();
+
+    private final Thread shutdownHook;
 
     public Backend(
             ShuffleEnvironmentContext context,
@@ -73,6 +76,8 @@ public final class Backend implements AutoCloseable {
                                 .maxDiskBytes(settings.maxDiskBytes)
                                 .ioThreads(Math.min(ioThreads, MAX_IO_THREADS)));
         metrics = new SpillwayMetrics(store, context.getParentMetricGroup());
+        // At SIGTERM, nothing closes a MiniCluster, and a TaskManager first waits for its tasks.
+        shutdownHook = ShutdownHookUtil.addShutdownHook(metrics::closeStore, "Spillway", LOG);
         Greeting.environmentStarted();
         LOG.info(
                 "Spillway {} started: CPU path {}, codec {}, read mode {}, release policy {}, directories {},"
@@ -122,5 +127,6 @@ public final class Backend implements AutoCloseable {
     public void close() {
         Greeting.environmentClosed();
         metrics.closeStore();
+        ShutdownHookUtil.removeShutdownHook(shutdownHook, "Spillway", LOG);
     }
 }

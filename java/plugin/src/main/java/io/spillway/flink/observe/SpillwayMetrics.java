@@ -21,6 +21,8 @@ public final class SpillwayMetrics {
     /** Stands in once the store is closed, since reporters may outlive it. */
     private volatile Stats lastStats;
 
+    private boolean isStoreClosed;
+
     public SpillwayMetrics(Store store, MetricGroup parent) {
         this.store = store;
         this.group = parent.addGroup("Shuffle").addGroup("Spillway");
@@ -57,8 +59,14 @@ public final class SpillwayMetrics {
         }
     }
 
-    /** Closes the store, and freezes the gauges at their last values. */
-    public void closeStore() {
+    /**
+     * Closes the store, and freezes the gauges at their last values. A second call does nothing.
+     */
+    public synchronized void closeStore() {
+        if (isStoreClosed) {
+            return;
+        }
+        isStoreClosed = true;
         store.waitForCleanup();
         lastStats = store.stats();
         store.close();
