@@ -5,12 +5,17 @@ import io.spillway.SpillwayException;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.consume.SpillwayInputGate;
+import io.spillway.flink.observe.Advice;
 import io.spillway.flink.produce.SpillwayResultPartition;
+import io.spillway.flink.release.Reruns;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.runtime.deployment.InputGateDeploymentDescriptor;
@@ -51,6 +56,11 @@ public final class SpillwayShuffleEnvironment
     /** Flink itself asks only for job recovery. */
     private final boolean onlySweepsAskForMetrics;
 
+    /** Flink drops a task's context once it has made the task's outputs and inputs. */
+    private final Map<ShuffleIOOwnerContext, Reruns> rerunsByTask =
+            Collections.synchronizedMap(new WeakHashMap<>());
+
+    private final AtomicBoolean hasWarnedOfKeptData = new AtomicBoolean();
     private final AtomicBoolean isClosed = new AtomicBoolean();
 
     private SpillwayShuffleEnvironment(
@@ -84,6 +94,10 @@ public final class SpillwayShuffleEnvironment
 
     private boolean takes(ResultPartitionType type) {
         return type.isBlockingOrBlockingPersistentResultPartition() && !isTiered;
+    }
+
+    private Reruns rerunsOf(ShuffleIOOwnerContext task) {
+        return rerunsByTask.computeIfAbsent(task, unknown -> new Reruns());
     }
 
     @Override
@@ -123,7 +137,8 @@ public final class SpillwayShuffleEnvironment
                                 index,
                                 descriptors.get(index),
                                 netty,
-                                backend);
+                                backend,
+                                rerunsOf(owner));
             }
         }
         if (!needsFlink) {
@@ -162,11 +177,18 @@ public final class SpillwayShuffleEnvironment
             ShuffleIOOwnerContext owner,
             PartitionProducerStateProvider producerStates,
             List<InputGateDeploymentDescriptor> descriptors) {
+        Reruns reruns = rerunsOf(owner);
+        reruns.learnFrom(producerStates);
+        if (!reruns.areSafe()
+                && backend.releasePolicy != ReleasePolicy.SCHEDULER
+                && !hasWarnedOfKeptData.getAndSet(true)) {
+            LOG.warn(Advice.keepsData(backend.releasePolicy));
+        }
         List<IndexedInputGate> gates = new ArrayList<>();
         for (SingleInputGate gate : netty.createInputGates(owner, producerStates, descriptors)) {
             gates.add(
                     takes(gate.getConsumedPartitionType())
-                            ? new SpillwayInputGate(gate, backend)
+                            ? new SpillwayInputGate(gate, backend, reruns)
                             : gate);
         }
         return gates;

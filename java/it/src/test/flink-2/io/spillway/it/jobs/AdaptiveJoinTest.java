@@ -72,19 +72,15 @@ class AdaptiveJoinTest {
 
     private static void assertRewrittenJoinGives(
             List<String> expected, String policy, String query, Settings rewrite) throws Exception {
-        boolean keepsData = policy.equals("scheduler");
-        try (EmbeddedCluster cluster =
-                Jobs.startWithPolicy(
-                        policy, MANY_TASKS.with(Settings.restarts(keepsData ? 0 : 20)))) {
+        try (EmbeddedCluster cluster = Jobs.startWithPolicy(policy, MANY_TASKS)) {
             JobExecutionResult result =
                     Jobs.throughSpillway(cluster, () -> run(cluster, query, rewrite));
 
             assertThat(Rows.of(result)).hasSize(5).isEqualTo(expected);
             assertThat(recordsReadAgain(cluster.graph(result.getJobID()))).isPositive();
-            // The join's inputs are kept, so nobody comes late. The exchange behind it is freed.
-            assertThat(cluster.metrics().restarts(result.getJobID())).isZero();
-            assertThat(cluster.metrics().spillway("releasedByConsumption") == 0)
-                    .isEqualTo(keepsData);
+            // A rerun of any stage would reach the join's inputs, so nothing may be freed early.
+            assertThat(cluster.metrics().spillway("releasedByConsumption")).isZero();
+            assertThat(cluster.metrics().spillway("bytesFreedEarly")).isZero();
             Jobs.awaitNothingHeld(cluster);
         }
     }

@@ -1,6 +1,7 @@
 package io.spillway.flink.consume;
 
 import io.spillway.flink.backend.Backend;
+import io.spillway.flink.release.Reruns;
 import java.io.IOException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
@@ -9,8 +10,8 @@ import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
 /** The gate for Flink 2.0 to 2.2. */
 @Internal
 public final class SpillwayInputGate extends DecodingInputGate {
-    public SpillwayInputGate(SingleInputGate gate, Backend backend) {
-        super(gate, backend);
+    public SpillwayInputGate(SingleInputGate gate, Backend backend, Reruns reruns) {
+        super(gate, backend, reruns);
     }
 
     @Override

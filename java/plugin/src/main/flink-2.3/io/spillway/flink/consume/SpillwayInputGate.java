@@ -1,6 +1,7 @@
 package io.spillway.flink.consume;
 
 import io.spillway.flink.backend.Backend;
+import io.spillway.flink.release.Reruns;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.annotation.Internal;
@@ -10,8 +11,8 @@ import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
 /** The gate for Flink 2.3. */
 @Internal
 public final class SpillwayInputGate extends DecodingInputGate {
-    public SpillwayInputGate(SingleInputGate gate, Backend backend) {
-        super(gate, backend);
+    public SpillwayInputGate(SingleInputGate gate, Backend backend, Reruns reruns) {
+        super(gate, backend, reruns);
     }
 
     @Override

@@ -5,15 +5,14 @@ import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.observe.Advice;
+import io.spillway.flink.release.Reruns;
 import io.spillway.flink.wire.Greeting;
-import io.spillway.flink.wire.Rereads;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.runtime.io.network.partition.PartitionNotFoundException;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
-import org.apache.flink.runtime.io.network.partition.consumer.PartitionConnectionException;
 import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class DecodingInputGate extends ForwardingInputGate {
     private final Backend backend;
+    private final Reruns reruns;
     private final FrameDecoding decoding;
     private final @Nullable Stream[] streams;
 
@@ -39,9 +39,10 @@ abstract class DecodingInputGate extends ForwardingInputGate {
         }
     }
 
-    DecodingInputGate(SingleInputGate gate, Backend backend) {
+    DecodingInputGate(SingleInputGate gate, Backend backend, Reruns reruns) {
         super(gate);
         this.backend = backend;
+        this.reruns = reruns;
         this.decoding = new FrameDecoding(backend);
         this.streams = new Stream[gate.getNumberOfInputChannels()];
     }
@@ -79,13 +80,12 @@ abstract class DecodingInputGate extends ForwardingInputGate {
             }
             Greeting event = (Greeting) item.getEvent();
             if (event.isFailure()) {
-                throw rerunOf(gate.getChannel(channel).getPartitionId(), event.text(), null);
+                ResultPartitionID partition = gate.getChannel(channel).getPartitionId();
+                throw event.isDamage()
+                        ? reruns.afterDamage(partition, event.text(), null)
+                        : Reruns.of(partition, event.text(), null);
             }
             streams[channel] = new Stream(event.text());
-            if (event.asksAboutRereads()) {
-                Rereads.answer(
-                        gate.getChannel(channel), Rereads.arePossibleIn(gate.getOwningTaskName()));
-            }
         }
     }
 
@@ -94,14 +94,14 @@ abstract class DecodingInputGate extends ForwardingInputGate {
         try {
             return blocks ? gate.getNext() : gate.pollNext();
         } catch (PartitionNotFoundException missing) {
-            if (backend.releasePolicy == ReleasePolicy.SCHEDULER) {
+            if (backend.releasePolicy == ReleasePolicy.SCHEDULER || !reruns.areSafe()) {
                 throw missing;
             }
             String message =
                     Advice.lateReader(
                             "Partition " + missing.getPartitionId() + " was not found",
                             backend.releasePolicy);
-            throw rerunOf(missing.getPartitionId(), message, missing);
+            throw Reruns.of(missing.getPartitionId(), message, missing);
         }
     }
 
@@ -113,14 +113,9 @@ abstract class DecodingInputGate extends ForwardingInputGate {
             Stream stream = streams[currentChannel];
             String message =
                     Advice.damagedInTransit(stream == null ? "a producer" : stream.host, damage);
-            throw rerunOf(gate.getChannel(currentChannel).getPartitionId(), message, damage);
+            throw reruns.afterDamage(
+                    gate.getChannel(currentChannel).getPartitionId(), message, damage);
         }
-    }
-
-    /** Of exactly this class and unwrapped, because cached datasets test for it. */
-    private static PartitionConnectionException rerunOf(
-            ResultPartitionID partition, String message, @Nullable Throwable cause) {
-        return new PartitionConnectionException(partition, new IOException(message, cause));
     }
 
     @Override

@@ -12,25 +12,51 @@ import org.apache.flink.configuration.RestartStrategyOptions;
 @Internal
 public final class Advice {
     private static final String RESTART_STRATEGY = RestartStrategyOptions.RESTART_STRATEGY.key();
+    private static final String TURN_ADAPTIVE_JOINS_OFF =
+            "set table.optimizer.adaptive-broadcast-join.strategy and"
+                    + " table.optimizer.skewed-join-optimization.strategy to none, in the"
+                    + " configuration of the client that plans the query.";
 
     private Advice() {}
 
-    public static String unreadable(String host, Throwable cause, ReleasePolicy policy) {
-        String what = "Spillway cannot serve a partition on " + host + ": " + cause.getMessage();
+    public static String unreadable(String host, Throwable cause) {
+        return "Spillway cannot serve a partition on " + host + ": " + cause.getMessage();
+    }
+
+    /** For data that was released, by the scheduler or by consumption. */
+    public static String gone(String host, Throwable cause, ReleasePolicy policy) {
+        String what = unreadable(host, cause);
         return cause instanceof SpillwayException.NotFound ? lateReader(what, policy) : heals(what);
     }
 
     public static String damagedInTransit(String host, Throwable cause) {
-        return heals(
-                "Spillway cannot decode what it received from " + host + ": " + cause.getMessage());
+        return "Spillway cannot decode what it received from " + host + ": " + cause.getMessage();
     }
 
-    private static String heals(String what) {
+    public static String heals(String what) {
         return what
                 + ". With a restart strategy, Flink runs the producer again and the job goes on."
                 + " Batch jobs have none by default: set "
                 + RESTART_STRATEGY
-                + ", for example to fixed-delay or exponential-delay.";
+                + ", for example to exponential-delay.";
+    }
+
+    public static String cannotHeal(String what) {
+        return what
+                + ". The job fails, because it was planned with adaptive joins on, and Flink's"
+                + " JobManager may exit if a producer of such a job runs again. To have a rerun"
+                + " heal this, "
+                + TURN_ADAPTIVE_JOINS_OFF;
+    }
+
+    public static String keepsData(ReleasePolicy policy) {
+        return "A job was planned with adaptive joins on, so its data stays until the scheduler"
+                + " releases it. For "
+                + Options.RELEASE_POLICY.key()
+                + ": "
+                + Settings.nameOf(policy)
+                + " to apply to such jobs, "
+                + TURN_ADAPTIVE_JOINS_OFF;
     }
 
     public static String lateReader(String what, ReleasePolicy policy) {

@@ -9,6 +9,7 @@ import io.spillway.View;
 import io.spillway.Writer;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.observe.Advice;
+import io.spillway.flink.release.Reruns;
 import io.spillway.flink.release.SelfRelease;
 import io.spillway.flink.wire.StoredEvents;
 import java.io.IOException;
@@ -38,7 +39,8 @@ public final class SpillwayResultPartition extends ResultPartition {
     private static final Logger RELEASES = LoggerFactory.getLogger(SpillwayResultPartition.class);
 
     private final Backend backend;
-    private final ReleasePolicy policy;
+    private final Reruns reruns;
+    private final boolean mayReleaseItself;
 
     /** Guards the three fields below. It is never held across a callback or a disk write. */
     private final Object lock = new Object();
@@ -59,7 +61,8 @@ public final class SpillwayResultPartition extends ResultPartition {
             int index,
             ResultPartitionDeploymentDescriptor descriptor,
             NettyShuffleEnvironment netty,
-            Backend backend) {
+            Backend backend,
+            Reruns reruns) {
         super(
                 taskName,
                 index,
@@ -73,12 +76,16 @@ public final class SpillwayResultPartition extends ResultPartition {
         isNumberOfPartitionConsumerUndefined(descriptor.isNumberOfPartitionConsumerUndefined());
         this.backend = backend;
         this.unreportedBytes = new long[numSubpartitions];
-        this.policy =
-                SelfRelease.covers(descriptor) ? backend.releasePolicy : ReleasePolicy.SCHEDULER;
+        this.reruns = reruns;
+        this.mayReleaseItself = SelfRelease.covers(descriptor);
     }
 
     @Override
     protected void setupInternal() throws IOException {
+        ReleasePolicy policy =
+                mayReleaseItself && reruns.areSafe()
+                        ? backend.releasePolicy
+                        : ReleasePolicy.SCHEDULER;
         NetworkWriteMemory pages = new NetworkWriteMemory(bufferPool, backend.segmentBytes);
         PartitionOptions options =
                 new PartitionOptions(numSubpartitions)
@@ -95,7 +102,7 @@ public final class SpillwayResultPartition extends ResultPartition {
             }
             partition = created;
             memory = pages;
-            if (releasesItself()) {
+            if (policy != ReleasePolicy.SCHEDULER) {
                 backend.freedPartitions.watch(partitionId, this::state);
             }
         }
@@ -290,10 +297,6 @@ public final class SpillwayResultPartition extends ResultPartition {
     protected ResultSubpartitionView createSubpartitionView(
             int index, BufferAvailabilityListener listener) {
         return createSubpartitionView(new ResultSubpartitionIndexSet(index), listener);
-    }
-
-    boolean releasesItself() {
-        return policy != ReleasePolicy.SCHEDULER;
     }
 
     View openView(ResultSubpartitionIndexSet range, Runnable listener) throws IOException {

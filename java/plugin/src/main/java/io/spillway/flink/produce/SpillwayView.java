@@ -2,18 +2,17 @@ package io.spillway.flink.produce;
 
 import io.spillway.Content;
 import io.spillway.Next;
+import io.spillway.SpillwayException;
 import io.spillway.View;
 import io.spillway.Wait;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.observe.Advice;
-import io.spillway.flink.wire.Rereads;
 import io.spillway.flink.wire.StoredEvents;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import org.apache.flink.runtime.io.network.NetworkSequenceViewReader;
 import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
 import org.apache.flink.runtime.io.network.buffer.Buffer;
 import org.apache.flink.runtime.io.network.buffer.Buffer.DataType;
@@ -52,12 +51,6 @@ final class SpillwayView implements ResultSubpartitionView {
 
     private boolean lastReadWasEmpty;
 
-    /** Events wait for a remote consumer's answer, which it could no longer send after the last. */
-    private boolean awaitsAnswer;
-
-    private boolean mayBeReread;
-    private boolean hasSentAll;
-
     // What the last look ahead found.
     private DataType nextType = DataType.NONE;
     private long nextBytes;
@@ -72,8 +65,6 @@ final class SpillwayView implements ResultSubpartitionView {
         this.backend = backend;
         this.subpartitions = range.size();
         this.isLocal = listener instanceof LocalInputChannel;
-        this.awaitsAnswer =
-                partition.releasesItself() && listener instanceof NetworkSequenceViewReader;
         // A release may call the listener, and that read, before this constructor has returned.
         synchronized (this) {
             try {
@@ -87,7 +78,7 @@ final class SpillwayView implements ResultSubpartitionView {
     @Override
     public synchronized @Nullable BufferAndBacklog getNextBuffer() throws IOException {
         int firstNumber = sequenceNumber;
-        Buffer buffer = hasNoMore() ? null : read();
+        Buffer buffer = isDone ? null : read();
         lastReadWasEmpty = buffer == null;
         if (buffer == null) {
             return null;
@@ -98,23 +89,16 @@ final class SpillwayView implements ResultSubpartitionView {
         return new BufferAndBacklog(buffer, backlog, nextType, firstNumber);
     }
 
-    /** The store counts a view as consumption once it has asked past the end, so some never ask. */
-    private boolean hasNoMore() {
-        return isDone || (hasSentAll && mayBeReread);
-    }
-
     private @Nullable Buffer read() throws IOException {
         Next next = peek();
         if (next != null && !hasSentOpening) {
             hasSentOpening = true;
-            return EventSerializer.toBuffer(
-                    backend.greetings.get().opening(backend.host, partition.releasesItself()),
-                    false);
+            return EventSerializer.toBuffer(backend.greetings.get().opening(backend.host), false);
         }
         if (next != null && view != null) {
             try {
                 if (next.content() == Content.EVENT) {
-                    return awaitsAnswer ? null : readEvent(view, (int) next.bytes());
+                    return readEvent(view, (int) next.bytes());
                 }
                 return next.content() == Content.FRAMES ? readFrames(view) : null;
             } catch (IOException | RuntimeException thrown) {
@@ -122,10 +106,15 @@ final class SpillwayView implements ResultSubpartitionView {
             }
         }
         isDone = true;
+        Throwable cause = Objects.requireNonNull(failure);
+        boolean isGone =
+                cause instanceof SpillwayException.NotFound
+                        || cause instanceof SpillwayException.Released;
         String message =
-                Advice.unreadable(
-                        backend.host, Objects.requireNonNull(failure), backend.releasePolicy);
-        return EventSerializer.toBuffer(backend.greetings.get().failure(message), false);
+                isGone
+                        ? Advice.gone(backend.host, cause, backend.releasePolicy)
+                        : Advice.unreadable(backend.host, cause);
+        return EventSerializer.toBuffer(backend.greetings.get().failure(message, !isGone), false);
     }
 
     /** Null once the view has failed or is closed. */
@@ -160,9 +149,6 @@ final class SpillwayView implements ResultSubpartitionView {
             return null;
         }
         eventsRead += copies.size();
-        hasSentAll =
-                copies.size() == copiesLeft
-                        && copies.get(0).getDataType() == DataType.END_OF_PARTITION;
         // Each copy takes a number, and the caller counts one.
         sequenceNumber += copies.size() - 1;
         return Bundles.of(copies);
@@ -185,14 +171,13 @@ final class SpillwayView implements ResultSubpartitionView {
 
     /** Netty sends what is announced as an event without credit, so this must be exact. */
     private void lookAhead() {
-        Next next = hasSentOpening && !hasNoMore() ? peek() : null;
+        Next next = hasSentOpening && !isDone ? peek() : null;
         nextBytes = next != null && next.content() == Content.FRAMES ? next.bytes() : 0;
         if (nextBytes > 0) {
             nextType = DataType.DATA_BUFFER;
         } else {
             // Without a peek, the opening or the failure is next.
-            boolean isEvent =
-                    next == null ? !hasNoMore() : next.content() == Content.EVENT && !awaitsAnswer;
+            boolean isEvent = next == null ? !isDone : next.content() == Content.EVENT;
             nextType = isEvent ? DataType.EVENT_BUFFER : DataType.NONE;
         }
     }
@@ -213,15 +198,6 @@ final class SpillwayView implements ResultSubpartitionView {
     @Override
     public void notifyDataAvailable() {
         listener.notifyDataAvailable(this);
-    }
-
-    @Override
-    public void notifyRequiredSegmentId(int subpartition, int answer) {
-        synchronized (this) {
-            mayBeReread = Rereads.arePossibleBy(answer);
-            awaitsAnswer = false;
-        }
-        notifyDataAvailable();
     }
 
     @Override

@@ -15,7 +15,7 @@ import org.apache.flink.runtime.event.RuntimeEvent;
  */
 @Internal
 public abstract class Greeting extends RuntimeEvent {
-    private static final int VERSION = 1;
+    private static final int VERSION = 2;
 
     /** Keeps a text within what {@code writeUTF} takes. */
     private static final int MAX_TEXT_LENGTH = 16 << 10;
@@ -24,20 +24,20 @@ public abstract class Greeting extends RuntimeEvent {
     private static final AtomicInteger RUNNING_ENVIRONMENTS = new AtomicInteger();
 
     private boolean isFailure;
-    private boolean asksAboutRereads;
+    private boolean isDamage;
     private String text = "";
 
     /** Makes this the opening of a channel. */
-    public Greeting opening(String host, boolean asksAboutRereads) {
-        this.asksAboutRereads = asksAboutRereads;
+    public Greeting opening(String host) {
         this.text = host.substring(0, Math.min(host.length(), MAX_TEXT_LENGTH));
         return this;
     }
 
     /** Makes this the report of a failure. */
-    public Greeting failure(String message) {
-        isFailure = true;
-        return opening(message, false);
+    public Greeting failure(String message, boolean isDamage) {
+        this.isFailure = true;
+        this.isDamage = isDamage;
+        return opening(message);
     }
 
     public static void environmentStarted() {
@@ -52,9 +52,9 @@ public abstract class Greeting extends RuntimeEvent {
         return isFailure;
     }
 
-    /** Whether the view waits for the answer that {@link Rereads} describes. */
-    public boolean asksAboutRereads() {
-        return asksAboutRereads;
+    /** Whether the data should be there, and was not released. */
+    public boolean isDamage() {
+        return isDamage;
     }
 
     /** A failure's message, or else the producer's host. */
@@ -66,7 +66,7 @@ public abstract class Greeting extends RuntimeEvent {
     public void write(DataOutputView out) throws IOException {
         out.writeByte(VERSION);
         out.writeBoolean(isFailure);
-        out.writeBoolean(asksAboutRereads);
+        out.writeBoolean(isDamage);
         out.writeUTF(text);
     }
 
@@ -89,7 +89,7 @@ public abstract class Greeting extends RuntimeEvent {
                             + ". Put the same Spillway jar on every TaskManager.");
         }
         isFailure = in.readBoolean();
-        asksAboutRereads = in.readBoolean();
+        isDamage = in.readBoolean();
         text = in.readUTF();
     }
 }

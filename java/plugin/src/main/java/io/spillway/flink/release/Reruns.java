@@ -1,0 +1,65 @@
+package io.spillway.flink.release;
+
+import io.spillway.flink.observe.Advice;
+import java.io.IOException;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.runtime.io.network.partition.PartitionProducerStateProvider;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
+import org.apache.flink.runtime.io.network.partition.consumer.PartitionConnectionException;
+import org.apache.flink.runtime.taskmanager.Task;
+import org.apache.flink.runtime.throwable.ThrowableAnnotation;
+import org.apache.flink.runtime.throwable.ThrowableType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whether one task may have Flink run finished producers again. In a job with {@link AdaptiveJoins}
+ * it may not, so there nothing is freed by consumption, and damage fails the job.
+ */
+@Internal
+public final class Reruns {
+    private volatile boolean areSafe = true;
+
+    /** Flink makes a task's outputs first, and shows the task only when it makes the inputs. */
+    public void learnFrom(PartitionProducerStateProvider owner) {
+        if (owner instanceof Task) {
+            areSafe = !AdaptiveJoins.arePossibleIn(((Task) owner).getJobConfiguration());
+        }
+    }
+
+    /** Known by the time that the task's outputs and inputs are set up. */
+    public boolean areSafe() {
+        return areSafe;
+    }
+
+    /**
+     * What the task throws when an input is damaged, or its host cannot read it.
+     *
+     * @param what the facts, to which this adds what happens next
+     */
+    public IOException afterDamage(
+            ResultPartitionID partition, String what, @Nullable Throwable cause) {
+        return areSafe
+                ? of(partition, Advice.heals(what), cause)
+                : new RerunRefusedException(Advice.cannotHeal(what), cause);
+    }
+
+    /**
+     * Makes the scheduler run a producer again, in any job. That is for data that Flink itself has
+     * given up or lost, and for late readers, which a job with adaptive joins never has.
+     */
+    public static PartitionConnectionException of(
+            ResultPartitionID partition, String message, @Nullable Throwable cause) {
+        // Of exactly this class and unwrapped, because cached datasets test for it.
+        return new PartitionConnectionException(partition, new IOException(message, cause));
+    }
+
+    /** Ends the job whatever its restart strategy, since a retry would meet the same bytes. */
+    @ThrowableAnnotation(ThrowableType.NonRecoverableError)
+    private static final class RerunRefusedException extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        RerunRefusedException(String message, @Nullable Throwable cause) {
+            super(message, cause);
+        }
+    }
+}
