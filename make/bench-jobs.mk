@@ -1,9 +1,12 @@
-.PHONY: bench-jobs bench-disk bench-memory
+.PHONY: bench-jobs bench-wide-job bench-disk bench-memory
 
 JOBS_JAVA = $(JAVA) -Xms5g -Xmx5g -XX:+AlwaysPreTouch -XX:+UseParallelGC -Dfile.encoding=UTF-8 $(FLINK_JAVA_ARGS) $(JAVA_ARGS) -cp $(call classpath,bench)
 
 bench-jobs: bench-classes ## Time whole jobs on both shuffles: a repartition and TPC-H (ARGS=--help)
 	@$(JOBS_JAVA) io.spillway.bench.jobs.JobsBenchmark $(ARGS)
+
+bench-wide-job: cluster-setup bench-classes ## Time a job of 200 by 200 tasks on a real cluster (ARGS=--help)
+	@$(JOBS_JAVA) $(CLUSTER_PROPERTIES) io.spillway.bench.jobs.WideJobBenchmark $(ARGS)
 
 bench-disk: bench-classes ## Plot a job's disk use under each release policy (ARGS=--help)
 	@$(JOBS_JAVA) io.spillway.bench.jobs.DiskBenchmark $(ARGS)

@@ -1,13 +1,21 @@
-.PHONY: bench bench-full bench-release bench-classes
+.PHONY: bench bench-full bench-exchange bench-release bench-classes
 
 # A heap that is fixed and touched at start-up leaves the growth of the resident size to the shuffle.
 BENCH_JAVA = $(JAVA) -Xms3g -Xmx3g -XX:+AlwaysPreTouch -Dfile.encoding=UTF-8 $(JAVA_ARGS) -cp $(call classpath,bench)
 
-bench: bench-classes ## Measure the shuffle beside Flink's own, in five minutes (ARGS=--help)
-	@$(BENCH_JAVA) io.spillway.bench.spi.ShuffleBenchmark $(ARGS)
+EXCHANGE_BENCHMARK = $(BENCH_JAVA) io.spillway.bench.exchange.ExchangeBenchmark
 
-bench-full: bench-classes ## The same for all data, widths and settings, in fifteen minutes
+# ARGS picks among the single partitions, and so leaves the exchanges out.
+bench: bench-classes ## Measure the shuffle beside Flink's own, in ten minutes (ARGS=--help)
+	@$(BENCH_JAVA) io.spillway.bench.spi.ShuffleBenchmark $(ARGS)
+	@$(if $(ARGS),,$(EXCHANGE_BENCHMARK))
+
+bench-full: bench-classes ## The same for all data, widths and settings, in half an hour
 	@$(BENCH_JAVA) io.spillway.bench.spi.ShuffleBenchmark --full $(ARGS)
+	@$(if $(ARGS),,$(EXCHANGE_BENCHMARK) --cells full --turns 3 --report target/bench/exchange-full.md)
+
+bench-exchange: bench-classes ## Measure only the all-to-all exchanges (ARGS=--help)
+	@$(EXCHANGE_BENCHMARK) $(ARGS)
 
 bench-release: bench-classes ## Measure the release of a partition with 1,000 stalled consumers
 	@$(BENCH_JAVA) io.spillway.bench.spi.ReleaseBenchmark $(ARGS)

@@ -95,6 +95,11 @@ public final class ShuffleNode implements AutoCloseable {
         ShuffleIOOwnerContext task = newTask("producer");
         List<ResultPartitionDeploymentDescriptor> descriptors =
                 specs.stream().map(spec -> describe(spec, task.getExecutionAttemptID())).toList();
+        return declare(task, descriptors);
+    }
+
+    List<Output> declare(
+            ShuffleIOOwnerContext task, List<ResultPartitionDeploymentDescriptor> descriptors) {
         List<?> partitions = environment.createResultPartitionWriters(task, descriptors);
         List<Output> outputs = new ArrayList<>();
         for (int index = 0; index < partitions.size(); index++) {
@@ -123,10 +128,16 @@ public final class ShuffleNode implements AutoCloseable {
         for (GateSpec spec : specs) {
             descriptors.add(spec.toDescriptor());
         }
+        return open(newTask("consumer"), descriptors);
+    }
+
+    List<IndexedInputGate> open(
+            ShuffleIOOwnerContext task, List<InputGateDeploymentDescriptor> descriptors)
+            throws IOException, InterruptedException {
         List<IndexedInputGate> gates =
                 List.copyOf(
                         environment.createInputGates(
-                                newTask("consumer"),
+                                task,
                                 (result, partition, answer) ->
                                         ioExecutor.execute(
                                                 () -> answer.accept(new FinishedProducer())),
@@ -179,17 +190,27 @@ public final class ShuffleNode implements AutoCloseable {
         ExecutionAttemptID firstAttempt =
                 new ExecutionAttemptID(
                         new ExecutionGraphID(), new ExecutionVertexID(new JobVertexID(), 0), 0);
+        return newTask(name, firstAttempt);
+    }
+
+    ShuffleIOOwnerContext newTask(String name, ExecutionAttemptID attempt) {
         return environment.createShuffleIOOwnerContext(
-                name, firstAttempt, new UnregisteredMetricsGroup());
+                name, attempt, new UnregisteredMetricsGroup());
     }
 
     private ResultPartitionDeploymentDescriptor describe(OutputSpec spec, ExecutionAttemptID task) {
-        IntermediateDataSetID result = new IntermediateDataSetID();
-        IntermediateResultPartitionID partition = new IntermediateResultPartitionID(result, 0);
+        return describe(spec, task, new IntermediateDataSetID(), 1);
+    }
+
+    /** The task's share of a result that so many producers make. */
+    ResultPartitionDeploymentDescriptor describe(
+            OutputSpec spec, ExecutionAttemptID task, IntermediateDataSetID result, int producers) {
+        IntermediateResultPartitionID partition =
+                new IntermediateResultPartitionID(result, task.getSubtaskIndex());
         return new ResultPartitionDeploymentDescriptor(
                 new PartitionDescriptor(
                         result,
-                        /* totalNumberOfPartitions= */ 1,
+                        producers,
                         partition,
                         spec.type(),
                         spec.subpartitions(),
