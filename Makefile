@@ -28,7 +28,7 @@ help: ## List the targets
 
 test: test-rust test-java ## Run the Rust, C and Java tests (FLINK=1.20 picks a version)
 test-all: test ## The same, then the Java tests on every other Flink version
-	for flink in $(filter-out $(ONE_FLINK),$(FLINKS)); do $(MAKE) test-java FLINK=$$flink || exit; done
+	for flink in $(filter-out $(ONE_FLINK),$(FLINKS)); do $(MAKE) test-flink FLINK=$$flink || exit; done
 
 soak: soak-rust soak-jni soak-flink ## Race a million operations in Rust, through JNI and through Flink
 

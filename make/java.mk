@@ -1,4 +1,4 @@
-.PHONY: native jars test-java soak-flink lint-java
+.PHONY: native jars test-java test-flink test-plugins soak-flink lint-java
 
 HOST_OS := $(if $(filter Darwin,$(shell uname -s)),macos,linux)
 HOST_CPU := $(patsubst arm64,aarch64,$(shell uname -m))
@@ -26,11 +26,20 @@ jars: native ## Build the plugin for every supported Flink, or for FLINK=2.3 alo
 test-java: native
 	$(MAVEN) -Dflink=$(ONE_FLINK) $(if $(TESTS),-Dtest='$(TESTS)') package
 
+# The same without the binding's tests, which do not depend on Flink.
+test-flink: native
+	$(MAVEN) -Dflink=$(ONE_FLINK) -Dbinding.test.skip package
+
+# The plugin's own tests take seconds, and notice a method that a Flink version adds to a gate.
+test-plugins: native ## Compile the plugin and run its unit tests, for every supported Flink
+	for flink in $(or $(FLINK),$(FLINKS)); do \
+	  echo "Flink $$flink" && $(MAVEN) -q -Dflink=$$flink -Dbinding.test.skip -pl plugin -am test || exit; \
+	done
+
 # Unlike the short tests, these run long enough to gain from the optimising compiler.
 soak-flink: native
 	$(MAVEN) -Dflink=$(ONE_FLINK) -Dgroups=soak -Dtest.excludedGroups=cluster -Dtest.jvmArgs=-XX:+UseParallelGC \
 	  -Dtest=DifferentialTest,SoakTest -pl it -am package
 
 lint-java:
-	$(MAVEN) -q spotless:check
-	$(MAVEN) -q -Plint test-compile
+	$(MAVEN) -Plint spotless:check test-compile

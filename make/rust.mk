@@ -1,7 +1,10 @@
-.PHONY: library cli bench-codecs test-rust lint-rust
+.PHONY: library cli bench-codecs build-rust-tests test-rust lint-rust
 
 library: ## Build libspillway for this machine
 	$(CARGO) build --locked --release
+
+build-rust-tests:
+	$(CARGO) test --locked --all-features --no-run
 
 test-rust:
 	$(CARGO) test --locked --all-features

@@ -15,6 +15,9 @@
     <maven.compiler.release>11</maven.compiler.release>
     <!-- make stages the native libraries and their licence notices here. -->
     <spillway.native>${spillway.root}/target/native</spillway.native>
+    <!-- These tests do not touch Flink, so a run for one more Flink version leaves them out. -->
+    <binding.test.skip>false</binding.test.skip>
+    <maven.test.skip>${binding.test.skip}</maven.test.skip>
   </properties>
 
   <build>
