@@ -2,7 +2,8 @@
 //!
 //! A [`Store`] holds partitions. A [`Partition`] is written once through its [`Writer`], read any
 //! number of times through [`View`]s, and then released: by [`Partition::release`], which waits for
-//! nobody, or by its [`ReleasePolicy`] once every subpartition has been read.
+//! nobody, or by its [`ReleasePolicy`] once every subpartition has been read. A [`FinishedFile`]
+//! reads a partition's file without its store.
 //!
 //! ```
 //! use spillway::{Item, PartitionOptions, Store, StoreOptions, Target, Wait};
@@ -27,6 +28,7 @@ mod disk;
 mod error;
 #[cfg(any(feature = "c-api", feature = "jni"))]
 mod ffi;
+mod finished;
 mod frame;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -43,11 +45,12 @@ mod write;
 
 pub use disk::ReadMode;
 pub use error::{Error, ErrorKind, Result};
+pub use finished::FinishedFile;
 pub use frame::{Codec, Decoded, Decoder, Target, cpu_path};
 pub use partition::{
     Listener, Partition, PartitionOptions, PartitionState, ReleasePolicy, View, Wait, Writer,
 };
-pub use read::{Chunk, Item, Next};
+pub use read::{ByteSource, Chunk, Item, Next};
 pub use stats::Stats;
 pub use store::{Store, StoreOptions};
 pub use write::BatchEntry;

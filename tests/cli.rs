@@ -95,7 +95,7 @@ fn verify_names_each_damaged_frame() {
     bytes[middle] ^= 1;
     fs::write(&fixture.file, bytes).unwrap();
     let expected =
-        ["offset 108 (subpartition 0): checksum mismatch", "(subpartition 5)", "0 whole, 1 failed"];
+        ["offset 32 (subpartition 0): checksum mismatch", "(subpartition 5)", "0 whole, 1 failed"];
     assert_says(spillway(&["verify"], fixture.directory.path()), 1, &expected);
 }
 
@@ -103,7 +103,7 @@ fn verify_names_each_damaged_frame() {
 fn verify_notices_a_flip_in_any_byte_of_the_structure() {
     let fixture = skewed_partition();
     let intact = fs::read(&fixture.file).unwrap();
-    for offset in (0..130).chain(intact.len() - 120..intact.len()) {
+    for offset in (0..130).chain(intact.len() - 200..intact.len()) {
         let mut bytes = intact.clone();
         bytes[offset] ^= 1 << (offset % 8);
         fs::write(&fixture.file, bytes).unwrap();
@@ -130,13 +130,13 @@ fn unfinished_foreign_and_newer_files_are_told_apart() {
     let fixture = skewed_partition();
     let intact = fs::read(&fixture.file).unwrap();
     let mut newer = intact.clone();
-    newer[8] = 2;
+    newer[8] = 3;
     let cases: [(&[u8], &str); 5] = [
         (&intact[..intact.len() / 2], "unfinished"),
         (&intact[..intact.len() - 28], "unfinished"),
         (b"", "unfinished"),
         (b"name,price\nweir,3\n", "not a Spillway partition"),
-        (&newer, "unknown format version 2"),
+        (&newer, "unknown format version 3"),
     ];
     for (bytes, message) in cases {
         fs::write(&fixture.file, bytes).unwrap();

@@ -1,5 +1,7 @@
 //! What the fuzz targets share.
 
+pub mod file;
+
 use spillway::{Codec, Store, StoreOptions, fuzzing};
 
 /// One store for each codec, with the least write memory.

@@ -2,7 +2,6 @@
 
 use super::human_bytes;
 use super::scan::{Depth, Sizes, Summary, scan};
-use crate::frame::FORMAT_VERSION;
 use serde_json::{Value, json};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -44,7 +43,7 @@ fn to_json(path: &Path, summary: &Summary) -> Value {
         "file": path.to_string_lossy(),
         "problems": summary.problems,
         "id": format!("{:016x}", summary.partition_id),
-        "format_version": FORMAT_VERSION,
+        "format_version": summary.version,
         "file_bytes": summary.file_bytes,
         "allocated_bytes": summary.allocated_bytes,
         "regions": summary.regions,
@@ -67,7 +66,10 @@ fn print(path: &Path, summary: &Summary, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "{}", path.display())?;
     let mut line = |label: &str, text: &str| writeln!(out, "  {label:<14} {text}");
     summary.problems.iter().try_for_each(|problem| line("PROBLEM", problem))?;
-    line("partition", &format!("{:016x}, format version {FORMAT_VERSION}", summary.partition_id))?;
+    line(
+        "partition",
+        &format!("{:016x}, format version {}", summary.partition_id, summary.version),
+    )?;
     let (length, allocated) =
         (human_bytes(summary.file_bytes), human_bytes(summary.allocated_bytes));
     line(

@@ -1,14 +1,14 @@
-//! Walks a whole file, and goes on past damage wherever the index allows.
+//! Sums up a whole file through its directory, and goes on past damage wherever that allows.
 
 use crate::frame::{Flaw, HEADER_BYTES, Header, Method, Place, decode_payload, verify};
-use crate::layout::{FILE_HEADER_BYTES, FILE_MAGIC, FREED_MARK, FileHeader, Region, RegionKind};
+use crate::layout::FREED_MARK;
 use crate::limits::MAX_FRAME_BYTES;
-use crate::read::{Source, Stop, read_region, start_of};
+use crate::read::{CUT_SHORT, Found, LocalFile, Outline, Outside, Source, Stop};
+use crate::read::{MISCOUNTED, describe, read_header};
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io;
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 #[derive(Clone, Copy, Default)]
@@ -37,6 +37,7 @@ pub(super) enum Depth {
 #[derive(Default)]
 pub(super) struct Summary {
     pub(super) partition_id: u64,
+    pub(super) version: u32,
     pub(super) file_bytes: u64,
     pub(super) allocated_bytes: u64,
     pub(super) regions: u64,
@@ -57,23 +58,7 @@ impl Summary {
     }
 }
 
-struct PlainFile(File);
-
-impl Source for PlainFile {
-    fn read(&mut self, buffer: &mut [u8], offset: u64) -> Result<usize, Stop> {
-        match self.0.read_exact_at(buffer, offset) {
-            Ok(()) => Ok(buffer.len()),
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(Stop::Miss),
-            Err(error) => Err(crate::Error::new(
-                crate::ErrorKind::Io,
-                format_args!("cannot read at offset {offset}: {error}"),
-            )
-            .into()),
-        }
-    }
-}
-
-/// `progress` gets the offset reached. The error is for a file that is no partition at all.
+/// `progress` gets the bytes looked at. The error is for a file that is no partition at all.
 pub(super) fn scan(
     path: &Path,
     depth: Depth,
@@ -84,166 +69,140 @@ pub(super) fn scan(
     if !metadata.is_file() {
         return Err("not a Spillway partition: it is no regular file".into());
     }
-    let mut file = PlainFile(File::open(path).map_err(unreadable)?);
-    let header = read_header(&mut file, metadata.len())?;
-    let count = header.subpartitions as usize;
+    let source = LocalFile(File::open(path).map_err(unreadable)?);
+    let mut file = Outside { source: &source, size: metadata.len() };
+    // A reader needs only the footer, so the header is checked here.
+    let header = read_header(&mut file).map_err(|error| error.to_string())?;
+    let outline = Outline::read(file).map_err(|error| error.to_string())?;
+    if header != (outline.header, outline.version) {
+        return Err("damaged data in the file header: it does not match the footer".into());
+    }
+    let count = outline.header.subpartitions as usize;
     let summary = Summary {
-        partition_id: header.partition_id,
+        partition_id: outline.header.partition_id,
+        version: outline.version,
         file_bytes: metadata.len(),
         allocated_bytes: metadata.blocks() * 512,
         subpartitions: vec![Sizes::default(); count],
         freed: vec![false; count],
+        problems: outline.defect.iter().map(ToString::to_string).collect(),
         ..Summary::default()
     };
     let buffer = || vec![0; HEADER_BYTES + MAX_FRAME_BYTES];
+    let (marks, frame, decoded) = (outline.marks_offset, buffer(), buffer());
     let mut scanner =
-        Scanner { file, depth, summary, marks: None, frame: buffer(), decoded: buffer(), progress };
-    for region in scanner.find_regions() {
-        scanner.scan_region(&region);
-    }
+        Scanner { file, depth, summary, marks, frame, decoded, scanned_bytes: 0, progress };
+    scanner.read_marks();
+    outline.directory.survey(&mut file, &mut |found| scanner.visit(found));
     Ok(scanner.summary)
 }
 
-fn read_header(file: &mut PlainFile, file_bytes: u64) -> Result<FileHeader, String> {
-    let mut bytes = [0; FILE_HEADER_BYTES];
-    let present = file_bytes.min(FILE_HEADER_BYTES as u64) as usize;
-    file.read_all(&mut bytes[..present], 0).map_err(describe)?;
-    let is_cut = present < FILE_HEADER_BYTES
-        && FILE_MAGIC.starts_with(&bytes[..present.min(FILE_MAGIC.len())]);
-    if is_cut || bytes == [0; FILE_HEADER_BYTES] {
-        return Err("unfinished, or not a Spillway partition: it has no header".into());
-    }
-    if !bytes.starts_with(&FILE_MAGIC) {
-        return Err("not a Spillway partition: it does not start with \"SPILLWAY\"".into());
-    }
-    FileHeader::parse(&bytes).map_err(|flaw| flaw.found_in("the file header").to_string())
-}
-
-const UNFINISHED: &str =
-    "unfinished: it is still being written, its writer died, or it was cut short";
-
-fn describe(stop: Stop) -> String {
-    match stop {
-        Stop::Miss => UNFINISHED.into(),
-        Stop::Flawed(offset, flaw) => {
-            flaw.found_in(format_args!("the region header or index at offset {offset}")).to_string()
-        }
-        Stop::Failed(error) => error.to_string(),
-    }
-}
-
 struct Scanner<'a> {
-    file: PlainFile,
+    file: Outside<'a>,
     depth: Depth,
     summary: Summary,
     /// Where the freed marks are, if the file has them.
     marks: Option<u64>,
     frame: Vec<u8>,
     decoded: Vec<u8>,
+    scanned_bytes: u64,
     progress: &'a mut dyn FnMut(u64),
 }
 
+/// Whose frames a run holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Subpartition(usize),
+    Broadcast,
+    Event,
+}
+
 impl Scanner<'_> {
-    /// The regions of data that can be reached. The end region, which tells of holes, comes first.
-    fn find_regions(&mut self) -> Vec<Region> {
-        let mut regions = Vec::new();
-        let mut offset = FILE_HEADER_BYTES as u64;
-        let problem = loop {
-            match read_region(&mut self.file, self.summary.partition_id, offset) {
-                Ok(region) if region.data().end > self.summary.file_bytes => {
-                    break Some(UNFINISHED.into());
-                }
-                Ok(region) if region.kind == RegionKind::End => break self.read_end(&region).err(),
-                Ok(region) => {
-                    offset = region.data().end;
-                    regions.push(region);
-                }
-                // A writer fills in the header of a large record's region last.
-                Err(Stop::Flawed(..)) if self.is_blank(offset) => {
-                    break Some(format!("{UNFINISHED}; offset {offset} is blank"));
-                }
-                Err(stop) => break Some(describe(stop)),
-            }
+    fn note(&mut self, stop: Stop) {
+        let part = if self.summary.version == 1 { "region header or index" } else { "directory" };
+        self.summary.problems.push(describe(&format!("the {part}"))(stop).to_string());
+    }
+
+    fn read_marks(&mut self) {
+        let Some(start) = self.marks else { return };
+        let marks = match self.file.load(start..start + self.summary.freed.len() as u64) {
+            Ok(marks) => marks,
+            Err(stop) => return self.note(stop),
         };
-        self.summary.problems.extend(problem);
-        regions
+        self.summary.freed = marks.iter().map(|&mark| mark == FREED_MARK).collect();
+        if let Some(index) = marks.iter().position(|&mark| mark != 0 && mark != FREED_MARK) {
+            let offset = start + index as u64;
+            self.summary
+                .problems
+                .push(format!("damaged data in the freed mark at offset {offset}"));
+        }
     }
 
-    fn is_blank(&mut self, offset: u64) -> bool {
-        let mut bytes = [1; HEADER_BYTES];
-        self.file.read_all(&mut bytes, offset).is_ok() && bytes == [0; HEADER_BYTES]
-    }
-
-    fn read_end(&mut self, end: &Region) -> Result<(), String> {
-        let data = end.data();
-        if end.data_bytes as usize == self.summary.freed.len() {
-            self.marks = Some(data.start);
-            let mut marks = vec![0; self.summary.freed.len()];
-            self.file.read_all(&mut marks, data.start).map_err(describe)?;
-            self.summary.freed = marks.iter().map(|&mark| mark == FREED_MARK).collect();
-            if let Some(index) = marks.iter().position(|&mark| mark != 0 && mark != FREED_MARK) {
-                return Err(format!(
-                    "damaged data in the freed mark at offset {}",
-                    data.start + index as u64
-                ));
+    fn visit(&mut self, found: Found) {
+        match found {
+            Found::Region { is_event } => {
+                self.summary.regions += 1;
+                self.summary.events += u64::from(is_event);
             }
-        }
-        match self.summary.file_bytes - data.end {
-            0 => Ok(()),
-            extra => Err(format!("{extra} stray bytes follow the end, at offset {}", data.end)),
-        }
-    }
-
-    fn scan_region(&mut self, region: &Region) {
-        self.summary.regions += 1;
-        self.summary.events += u64::from(region.kind == RegionKind::Event);
-        if region.kind != RegionKind::Unicast {
-            return self.scan_run(region.data(), None, region.kind);
-        }
-        let mut start = Some(region.data().start);
-        for subpartition in region.span.start..region.span.end.min(self.summary.freed.len() as u32)
-        {
-            let end = start_of(&mut self.file, self.summary.partition_id, region, subpartition + 1);
-            let end = end.map_err(|stop| self.summary.problems.push(describe(stop))).ok();
-            if let Some((start, end)) = start.zip(end)
-                && !self.summary.freed[subpartition as usize]
-            {
-                self.scan_run(start..end, Some(subpartition as usize), region.kind);
+            Found::Frames { subpartition: None, bytes, count } => {
+                self.scan_run(bytes, Owner::Broadcast, count);
             }
-            start = end;
+            Found::Frames { subpartition: Some(index), bytes, count } => {
+                if self.summary.freed.get(index as usize) == Some(&false) {
+                    self.scan_run(bytes, Owner::Subpartition(index as usize), count);
+                }
+            }
+            Found::EventFrame(bytes) => self.scan_run(bytes, Owner::Event, None),
+            Found::Problem(stop) => self.note(stop),
         }
     }
 
-    fn scan_run(&mut self, mut run: Range<u64>, subpartition: Option<usize>, kind: RegionKind) {
+    fn scan_run(&mut self, mut run: Range<u64>, owner: Owner, count: Option<u32>) {
+        let (start, known_problems, mut frames) = (run.start, self.summary.problems.len(), 0);
         while !run.is_empty() {
-            (self.progress)(run.start);
+            (self.progress)(self.scanned_bytes);
             let (header, flaw) = match self.read_frame(&run) {
                 Ok(header) => (Some(header), self.check_frame(header, run.start).err()),
-                Err(Stop::Flawed(_, flaw)) => (None, Some(flaw)),
-                Err(stop) => return self.summary.problems.push(describe(stop)),
+                Err(Stop::Flawed(_, flaw)) if flaw != CUT_SHORT => (None, Some(flaw)),
+                Err(stop) => return self.note(stop),
             };
             if let Some(flaw) = flaw {
-                if subpartition.is_some_and(|index| self.was_freed_meanwhile(index)) {
+                if matches!(owner, Owner::Subpartition(index) if self.was_freed_meanwhile(index)) {
                     return;
                 }
-                let owner = subpartition
-                    .map_or("broadcast".into(), |index| format!("subpartition {index}"));
-                let place = format!("the frame at offset {} ({owner})", run.start);
-                self.summary.problems.push(flaw.found_in(place).to_string());
-            } else if let Some(header) = header.filter(|_| kind != RegionKind::Event) {
-                let sizes = Sizes {
-                    frames: 1,
-                    raw_bytes: header.raw_bytes.into(),
-                    stored_bytes: header.frame_bytes() as u64,
-                };
-                *self.summary.methods.entry(header.method).or_default() += sizes;
-                *subpartition.map_or(&mut self.summary.broadcast, |index| {
-                    &mut self.summary.subpartitions[index]
-                }) += sizes;
+                self.note_in_frame(flaw, run.start, owner);
+            } else if let Some(header) = header {
+                self.count(header, owner);
             }
             // Without a length, the rest of the run is out of reach.
-            run.start = header.map_or(run.end, |header| run.start + header.frame_bytes() as u64);
+            let bytes = header.map_or(run.end - run.start, |header| header.frame_bytes() as u64);
+            run.start += bytes;
+            self.scanned_bytes += bytes;
+            frames += 1;
         }
+        if self.summary.problems.len() == known_problems && count.is_some_and(|all| all != frames) {
+            self.note_in_frame(MISCOUNTED, start, owner);
+        }
+    }
+
+    fn note_in_frame(&mut self, flaw: Flaw, offset: u64, owner: Owner) {
+        let owner = match owner {
+            Owner::Subpartition(index) => format!("subpartition {index}"),
+            Owner::Broadcast | Owner::Event => "broadcast".into(),
+        };
+        let problem = flaw.found_in(format_args!("the frame at offset {offset} ({owner})"));
+        self.summary.problems.push(problem.to_string());
+    }
+
+    fn count(&mut self, header: Header, owner: Owner) {
+        let (raw_bytes, stored_bytes) = (header.raw_bytes.into(), header.frame_bytes() as u64);
+        let sizes = Sizes { frames: 1, raw_bytes, stored_bytes };
+        match owner {
+            Owner::Subpartition(index) => self.summary.subpartitions[index] += sizes,
+            Owner::Broadcast => self.summary.broadcast += sizes,
+            Owner::Event => return,
+        }
+        *self.summary.methods.entry(header.method).or_default() += sizes;
     }
 
     fn read_frame(&mut self, run: &Range<u64>) -> Result<Header, Stop> {

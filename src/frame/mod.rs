@@ -23,7 +23,6 @@ pub(crate) use method::Method;
 use method::{Compressor, Filter};
 pub use pack::cpu_path;
 
-pub(crate) const FORMAT_VERSION: u8 = 1;
 /// The version of the frames that are written. Those of version 1 are still read.
 const FRAME_VERSION: u8 = 2;
 pub(crate) const HEADER_BYTES: usize = 16;

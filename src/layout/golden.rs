@@ -43,7 +43,7 @@ fn the_writer_gives_the_documented_file() {
     let entries = entries.map(|(target, length)| BatchEntry::new(target, length));
     scatter.append_batch::<true>(&entries, b"weirdamall").unwrap();
     scatter.write_event(b"end").unwrap();
-    scatter.finish(header.subpartitions).unwrap();
+    scatter.finish(true).unwrap();
 
     let written = std::fs::read(file.path()).unwrap();
     assert!(written == documented, "the writer gave {written:02x?}");

@@ -56,6 +56,11 @@ impl Partition {
     pub fn state(&self) -> PartitionState {
         self.shared.lifecycle.state()
     }
+
+    #[cfg(all(test, not(spillway_loom)))]
+    pub(crate) fn forget_directory(&self) {
+        self.shared.finished().directory.forget();
+    }
 }
 
 impl Drop for Partition {

@@ -2,8 +2,8 @@
 
 use crate::disk::PartitionFile;
 use crate::error::ErrorKind;
-use crate::layout::{FILE_HEADER_BYTES, FREED_MARK, REGION_HEADER_BYTES, RegionKind};
-use crate::read::{Blocking, Stop, read_region, start_of};
+use crate::layout::FREED_MARK;
+use crate::read::{Blocking, Bookmark, Content, Directory, Empties, Stop};
 use crate::sync::Mutex;
 use std::collections::BTreeMap;
 use std::io::IoSlice;
@@ -49,13 +49,13 @@ impl Puncher {
         was_idle
     }
 
-    pub(super) fn run(&self, file: &PartitionFile, end_region: u64) {
+    pub(super) fn run(&self, file: &PartitionFile, directory: &Directory, marks_offset: u64) {
         let waiting = std::mem::take(&mut self.state.lock().waiting);
         for (start, end) in waiting.0 {
             // Marked first, so that no hole, now or later, is ever taken for damage.
-            let freed = mark(file, end_region, start..end).and_then(|()| {
+            let freed = mark(file, marks_offset, start..end).and_then(|()| {
                 let joined = self.state.lock().freed.add(start..end);
-                free(file, end_region, start..end, joined)
+                free(file, directory, start..end, joined)
             });
             // The blocks then stay until the release, which costs nothing but space.
             if let Some(error) = freed.err().and_then(|stop| stop.into_error(file))
@@ -67,31 +67,33 @@ impl Puncher {
     }
 }
 
-fn mark(file: &PartitionFile, end_region: u64, freed: Range<u32>) -> Result<(), Stop> {
+fn mark(file: &PartitionFile, marks_offset: u64, freed: Range<u32>) -> Result<(), Stop> {
     let marks = vec![FREED_MARK; freed.len()];
-    let first_mark = end_region + REGION_HEADER_BYTES as u64 + u64::from(freed.start);
+    let first_mark = marks_offset + u64::from(freed.start);
     Ok(file.overwrite(&mut [IoSlice::new(&marks)], first_mark)?)
 }
 
 /// Frees the blocks that `new` has a part in, and that lie wholly inside `joined`.
 fn free(
     file: &PartitionFile,
-    end_region: u64,
+    directory: &Directory,
     new: Range<u32>,
     joined: Range<u32>,
 ) -> Result<(), Stop> {
     let block = file.block_bytes()?;
     let (down, up) = (|at: u64| at - at % block, |at: u64| at.next_multiple_of(block));
     let mut source = Blocking::new(file);
-    let mut offset = FILE_HEADER_BYTES as u64;
-    while offset < end_region {
-        let region = read_region(&mut source, file.id, offset)?;
-        offset = region.data().end;
-        if region.kind == RegionKind::Unicast {
-            let mut start = |of| start_of(&mut source, file.id, &region, of);
-            let (from, to) = (start(new.start)?, start(new.end)?);
-            let hole =
-                down(from).max(up(start(joined.start)?))..up(to).min(down(start(joined.end)?));
+    let mut next = Some(Bookmark::default());
+    // With their empty extents, the batches of both ranges cover the same regions.
+    let mut next_joined = next;
+    while let Some((from, from_joined)) = next.zip(next_joined) {
+        let inner = directory.batch(&new, from, Empties::List, &mut source)?;
+        let outer = directory.batch(&joined, from_joined, Empties::List, &mut source)?;
+        (next, next_joined) = (inner.next, outer.next);
+        let pairs = inner.extents.iter().zip(&outer.extents);
+        for (inner, outer) in pairs.filter(|pair| matches!(pair.0.content, Content::Unicast(_))) {
+            let (inner, outer) = (inner.frames(), outer.frames());
+            let hole = down(inner.start).max(up(outer.start))..up(inner.end).min(down(outer.end));
             if !hole.is_empty() {
                 file.punch_hole(hole)?;
             }

@@ -8,9 +8,10 @@ use crate::error::{Result, contain_panic, ensure};
 use crate::frame::Codec;
 use crate::layout::FileHeader;
 use crate::limits::MAX_SUBPARTITIONS;
-use crate::read::ReadAhead;
+use crate::read::{Directory, DirectoryCache, ReadAhead};
 use crate::stats::Counters;
 use crate::sync::Mutex;
+use crate::write::Written;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
@@ -19,6 +20,7 @@ pub(crate) struct Context {
     pub(crate) storage: Arc<Storage>,
     pub(crate) read_ahead: ReadAhead,
     pub(super) codec: Codec,
+    directories: Arc<DirectoryCache>,
     pub(super) frame_bytes: usize,
     /// `None` once the store is closed.
     live: Mutex<Option<HashMap<u64, Arc<Shared>>>>,
@@ -35,6 +37,7 @@ impl Context {
             read_ahead: ReadAhead::new(storage.counters.clone(), read_memory_bytes, frame_bytes),
             storage,
             codec,
+            directories: DirectoryCache::new(),
             frame_bytes,
             live: Mutex::new(Some(HashMap::new())),
         }
@@ -57,9 +60,15 @@ pub(super) struct Shared {
     pub(super) lifecycle: Lifecycle,
     pub(super) file: Arc<PartitionFile>,
     pub(super) header: FileHeader,
-    /// The offset of the end region. It is set before the lifecycle lets any view open.
-    pub(super) end: OnceLock<u64>,
+    /// It is set before the lifecycle lets any view open.
+    finished: OnceLock<Finished>,
     puncher: Puncher,
+}
+
+/// Where things are in a finished file.
+pub(super) struct Finished {
+    pub(super) directory: Arc<Directory>,
+    marks_offset: u64,
 }
 
 impl Shared {
@@ -80,7 +89,7 @@ impl Shared {
             lifecycle: Lifecycle::new(partition_id, subpartitions, policy, on_consumed),
             file: Arc::new(PartitionFile::new(partition_id, context.storage.clone())),
             header: FileHeader { partition_id, subpartitions, self_delimiting },
-            end: OnceLock::new(),
+            finished: OnceLock::new(),
             puncher: Puncher::default(),
         });
         let is_registered = context.live.lock().as_mut().is_some_and(|live| {
@@ -96,8 +105,16 @@ impl Shared {
         &self.context.storage.counters
     }
 
-    pub(super) fn end(&self) -> u64 {
-        *self.end.get().expect("the partition is finished")
+    pub(super) fn finish(&self, written: Written) -> Result<()> {
+        let Written { chapters, last_table, marks_offset } = written;
+        let cache = self.context.directories.clone();
+        let directory = Directory::new(self.file.id, chapters, last_table, cache);
+        self.finished.get_or_init(|| Finished { directory, marks_offset });
+        self.lifecycle.finish()
+    }
+
+    pub(super) fn finished(&self) -> &Finished {
+        self.finished.get().expect("the partition is finished")
     }
 
     pub(super) fn release(&self, cause: &str) {
@@ -111,7 +128,10 @@ impl Shared {
         self.counters().live_views.subtract(1);
         if self.puncher.enqueue(closed.freed) {
             let this = self.clone();
-            self.file.defer(move || this.puncher.run(&this.file, this.end()));
+            self.file.defer(move || {
+                let Finished { directory, marks_offset } = this.finished();
+                this.puncher.run(&this.file, directory, *marks_offset);
+            });
         }
         if let Some(release) = closed.release {
             self.carry_out(release);
@@ -133,6 +153,7 @@ impl Shared {
             contain_panic("a view's listener", move || listener());
         }
         self.file.remove();
+        self.finished.get().inspect(|finished| finished.directory.forget());
         let context = self.context.clone();
         self.file.defer(move || context.read_ahead.forget_partition(id));
 

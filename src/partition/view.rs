@@ -2,7 +2,8 @@ use super::lifecycle::Listener;
 use super::shared::Shared;
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::read::{
-    Ahead, Blocking, Cached, Chunk, Cursor, Item, Next, Reader, Records, Request, Source, Stop,
+    Ahead, Blocking, Cached, Chunk, Cursor, Item, Next, OpenedReader, Reader, Records, Request,
+    Source, Stop,
 };
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,10 +22,16 @@ pub enum Wait {
 /// Each subpartition's records come in the order written. Broadcast records and events come once
 /// for each subpartition in the range. After damage or a release, every read fails.
 ///
-/// A view has read its subpartitions to their end once a call has answered `End`.
+/// A view has read its subpartitions to their end once a read has answered `End`. A
+/// [`peek`](Self::peek) does not count.
 pub struct View {
-    frames: Frames,
+    origin: Origin,
     style: Style,
+}
+
+enum Origin {
+    Store(Frames),
+    File(OpenedReader),
 }
 
 /// A view is read either as frames or as records, since the latter reads frames ahead.
@@ -56,7 +63,7 @@ impl View {
         let opened = shared.lifecycle.open_view(range.clone(), &listener);
         let number = opened.inspect_err(|_| shared.counters().live_views.subtract(1))?;
         shared.file.add_user();
-        let cursor = Cursor::new(shared.file.id, range, shared.end());
+        let cursor = Cursor::new(shared.finished().directory.clone(), range);
         let reader = Reader::new(cursor, shared.context.frame_bytes);
         let frames = Frames {
             shared,
@@ -67,19 +74,26 @@ impl View {
             lost_windows: 0,
             failure: None,
         };
-        Ok(Self { frames, style: Style::Undecided })
+        Ok(Self { origin: Origin::Store(frames), style: Style::Undecided })
+    }
+
+    pub(crate) fn of_file(reader: OpenedReader) -> Self {
+        Self { origin: Origin::File(reader), style: Style::Undecided }
     }
 
     /// Tells what [`read_frames`](Self::read_frames) will deliver next.
     pub fn peek(&mut self, wait: Wait) -> Result<Next> {
-        self.as_frames()?.peek(wait)
+        match self.as_frames()? {
+            Origin::Store(frames) => frames.peek(wait),
+            Origin::File(reader) => waiting(reader, wait)?.attempt(Reader::peek),
+        }
     }
 
     /// Fills `buffer` with whole frames, or with one event.
     ///
     /// For frames, the buffer must have at least the store's frame size.
     pub fn read_frames(&mut self, buffer: &mut [u8], wait: Wait) -> Result<Chunk> {
-        self.as_frames()?.read(buffer, wait)
+        self.as_frames()?.deliver(wait, |reader, source| reader.read(buffer, source))
     }
 
     /// As `read_frames`, into a buffer of any size: `Frames(0)` says that the next frame does not
@@ -98,31 +112,63 @@ impl View {
 
     /// As `read_record`, but an item longer than `max_bytes` stays to be read again.
     pub(crate) fn read_record_within(&mut self, max_bytes: usize, wait: Wait) -> Result<Item<'_>> {
-        let frames = &mut self.frames;
-        frames.check()?;
+        let origin = &mut self.origin;
+        let (header, reader) = match origin {
+            Origin::Store(frames) => {
+                frames.check().map(|()| (frames.shared.header, &frames.reader))
+            }
+            Origin::File(opened) => {
+                opened.check().map(|()| (opened.file.outline.header, &opened.reader))
+            }
+        }?;
         ensure!(
-            !frames.shared.header.self_delimiting,
+            !header.self_delimiting,
             InvalidState,
             "the store cannot tell where this partition's records end: read it as frames"
         );
         if matches!(self.style, Style::Undecided) {
-            self.style = Style::Records(Box::new(Records::new(frames.shared.context.frame_bytes)));
+            self.style = Style::Records(Box::new(Records::new(reader.frame_bytes())));
         }
         match &mut self.style {
-            Style::Records(records) => records.next(max_bytes, |buffer| frames.read(buffer, wait)),
+            Style::Records(records) => records.next(max_bytes, |buffer| {
+                origin.deliver(wait, |reader, source| reader.read(buffer, source))
+            }),
             _ => Err(Error::new(ErrorKind::InvalidState, "this view is being read as frames")),
         }
     }
 
-    fn as_frames(&mut self) -> Result<&mut Frames> {
+    fn as_frames(&mut self) -> Result<&mut Origin> {
         ensure!(
             !matches!(self.style, Style::Records(_)),
             InvalidState,
             "this view is being read as records"
         );
         self.style = Style::Frames;
-        Ok(&mut self.frames)
+        Ok(&mut self.origin)
     }
+}
+
+impl Origin {
+    fn deliver(
+        &mut self,
+        wait: Wait,
+        read: impl FnOnce(&mut Reader, &mut dyn Source) -> Result<Chunk, Stop>,
+    ) -> Result<Chunk> {
+        match self {
+            Self::Store(frames) => frames.deliver(wait, read),
+            Self::File(reader) => waiting(reader, wait)?.attempt(read),
+        }
+    }
+}
+
+fn waiting(reader: &mut OpenedReader, wait: Wait) -> Result<&mut OpenedReader> {
+    ensure!(
+        wait == Wait::ForDisk,
+        InvalidArgument,
+        "{} was opened without a store, so no thread reads ahead: its reads must wait for the disk",
+        reader.file.name
+    );
+    Ok(reader)
 }
 
 impl Frames {
@@ -132,10 +178,6 @@ impl Frames {
             self.shared.lifecycle.reach_end(self.number)?;
         }
         Ok(next)
-    }
-
-    fn read(&mut self, buffer: &mut [u8], wait: Wait) -> Result<Chunk> {
-        self.deliver(wait, |reader, source| reader.read(buffer, source))
     }
 
     fn deliver(
@@ -186,6 +228,7 @@ impl Frames {
                         None
                     }
                 };
+                window.as_ref().inspect(|window| window.lead(&mut self.reader.cursor));
                 let result =
                     step(&mut self.reader, &mut Cached { file, window: window.as_deref() });
                 let is_spent =
@@ -239,6 +282,11 @@ impl Drop for Frames {
 
 impl std::fmt::Debug for View {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "View({} of {:016x})", self.frames.number, self.frames.shared.file.id)
+        match &self.origin {
+            Origin::Store(frames) => {
+                write!(formatter, "View({} of {:016x})", frames.number, frames.shared.file.id)
+            }
+            Origin::File(reader) => write!(formatter, "View({})", reader.file.name),
+        }
     }
 }

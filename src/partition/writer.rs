@@ -76,12 +76,7 @@ impl Writer {
     /// Writes out the rest, frees the write memory, and opens the partition to views.
     pub fn finish(&mut self) -> Result<()> {
         let shared = self.shared.clone();
-        let marks = if shared.lifecycle.frees_early() { shared.header.subpartitions } else { 0 };
-        self.run(|scatter| {
-            let end = scatter.finish(marks)?;
-            shared.end.get_or_init(|| end);
-            shared.lifecycle.finish()
-        })?;
+        self.run(|scatter| shared.finish(scatter.finish(shared.lifecycle.frees_early())?))?;
         self.stop(error!(
             ErrorKind::InvalidState,
             "partition {:016x} is already finished", shared.file.id

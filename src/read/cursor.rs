@@ -1,21 +1,32 @@
-//! Follows the chain of regions, and finds in each the bytes of a range of subpartitions.
+//! A reader's place among the extents of a range of subpartitions.
 
+use super::directory::Directory;
+use super::extent::{Batch, Bookmark, Content, Empties, Extent};
 use super::source::{Source, Stop};
-use crate::frame::{Flaw, Place};
-use crate::layout::{
-    FILE_HEADER_BYTES, INDEX_ENTRY_BYTES, REGION_HEADER_BYTES, Region, RegionKind,
-    parse_index_entry,
-};
+use crate::frame::Flaw;
+use crate::layout::Tally;
 use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) const MISCOUNTED: Flaw =
+    Flaw::Damage("the directory counts other frames than are there");
+
+/// What a cursor points at.
+pub(crate) enum Step<'a> {
+    Frames(Run),
+    Event(&'a [u8]),
+    End,
+}
 
 /// Frames that lie side by side in the file.
 #[derive(Clone, Debug)]
 pub(crate) struct Run {
-    pub(crate) is_event: bool,
     pub(crate) bytes: Range<u64>,
     pub(crate) position: u64,
     /// How often the run is read again: broadcasts come once for each subpartition.
     pub(crate) repeats: u32,
+    /// Whether one frame is all that is left of this pass.
+    pub(crate) is_at_last_frame: bool,
 }
 
 impl Run {
@@ -28,108 +39,101 @@ impl Run {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Cursor {
-    pub(crate) partition_id: u64,
+    directory: Arc<Directory>,
     subpartitions: Range<u32>,
-    run: Option<Run>,
-    next_region: u64,
-    /// Where the writer put the end region. Only a walk that lands there has seen everything.
-    end: u64,
+    batch: Batch,
+    /// Of the current extent in the batch.
+    index: usize,
+    /// The passes over that extent that are done, and how far this one has come.
+    passes: u32,
+    read: Tally,
+    /// Where the frames of the extent before it end.
+    passed_offset: u64,
 }
 
 impl Cursor {
-    pub(crate) fn new(partition_id: u64, subpartitions: Range<u32>, end: u64) -> Self {
-        Self { partition_id, subpartitions, run: None, next_region: FILE_HEADER_BYTES as u64, end }
-    }
-
-    /// The run to read, or `None` at the end. After a miss, the cursor can simply be asked again.
-    pub(crate) fn run(&mut self, source: &mut dyn Source) -> Result<Option<Run>, Stop> {
-        while self.run.is_none() && self.next_region < self.end {
-            let region = read_region(source, self.partition_id, self.next_region)?;
-            let (bytes, repeats) = match region.kind {
-                RegionKind::Unicast => {
-                    let mut start = |of| start_of(source, self.partition_id, &region, of);
-                    (start(self.subpartitions.start)?..start(self.subpartitions.end)?, 0)
-                }
-                _ => (region.data(), self.subpartitions.len() as u32 - 1),
-            };
-            if region.kind == RegionKind::End
-                || region.data().end > self.end
-                || bytes.start > bytes.end
-            {
-                return Err(Stop::Flawed(
-                    region.offset,
-                    Flaw::Damage("the region does not fit the file"),
-                ));
-            }
-            self.next_region = region.data().end;
-            self.run = (!bytes.is_empty()).then(|| Run {
-                is_event: region.kind == RegionKind::Event,
-                position: bytes.start,
-                bytes,
-                repeats,
-            });
-        }
-        Ok(self.run.clone())
-    }
-
-    /// Moves past `bytes` of the current pass over the run.
-    pub(crate) fn advance(&mut self, bytes: u64) {
-        let Some(run) = &mut self.run else { return };
-        run.position += bytes;
-        if run.position == run.bytes.end {
-            match run.repeats.checked_sub(1) {
-                Some(repeats) => (run.repeats, run.position) = (repeats, run.bytes.start),
-                None => self.run = None,
-            }
+    pub(crate) fn new(directory: Arc<Directory>, subpartitions: Range<u32>) -> Self {
+        Self {
+            directory,
+            subpartitions,
+            batch: Batch { next: Some(Bookmark::default()), ..Batch::default() },
+            index: 0,
+            passes: 0,
+            read: Tally::default(),
+            passed_offset: 0,
         }
     }
 
-    pub(crate) fn skip_run(&mut self) {
-        self.run = None;
+    pub(crate) fn partition_id(&self) -> u64 {
+        self.directory.partition_id()
     }
 
-    /// The lowest offset that the cursor will still read.
+    /// After a miss, the cursor can simply be asked again.
+    pub(crate) fn step(&mut self, source: &mut dyn Source) -> Result<Step<'_>, Stop> {
+        while let Some(from) = self.awaited() {
+            self.batch = self.directory.batch(&self.subpartitions, from, Empties::Skip, source)?;
+            self.index = 0;
+        }
+        let Some(extent) = self.batch.extents.get(self.index) else { return Ok(Step::End) };
+        Ok(match extent.content {
+            Content::Event(start) => {
+                Step::Event(&self.batch.events[start as usize..][..extent.bytes as usize])
+            }
+            _ => Step::Frames(Run {
+                bytes: extent.frames(),
+                position: extent.offset + u64::from(self.read.bytes),
+                repeats: self.repeats(extent),
+                is_at_last_frame: extent.frame_count() == Some(self.read.frames + 1),
+            }),
+        })
+    }
+
+    /// Where the directory must be read, if the cursor cannot go on without that.
+    pub(super) fn awaited(&self) -> Option<Bookmark> {
+        self.batch.next.filter(|_| self.index == self.batch.extents.len())
+    }
+
+    fn repeats(&self, extent: &Extent) -> u32 {
+        match extent.content {
+            Content::Unicast(_) => 0,
+            _ => self.subpartitions.len() as u32 - 1 - self.passes,
+        }
+    }
+
+    /// Moves past frames of the current run. At its end, they must be as many as were written.
+    pub(super) fn pass_frames(&mut self, frames: Tally) -> Result<(), Stop> {
+        let extent = self.batch.extents[self.index];
+        self.read.bytes += frames.bytes;
+        self.read.frames += frames.frames;
+        if self.read.bytes == extent.bytes {
+            if extent.frame_count().is_some_and(|count| count != self.read.frames) {
+                return Err(Stop::Flawed(extent.offset, MISCOUNTED));
+            }
+            self.end_pass();
+        }
+        Ok(())
+    }
+
+    /// Moves past one copy of the current event, or of the current run.
+    pub(super) fn end_pass(&mut self) {
+        match self.repeats(&self.batch.extents[self.index]) {
+            0 => self.skip_extent(),
+            _ => (self.passes, self.read) = (self.passes + 1, Tally::default()),
+        }
+    }
+
+    pub(super) fn skip_extent(&mut self) {
+        self.passed_offset = self.passed_offset.max(self.batch.extents[self.index].frames().end);
+        (self.index, self.passes, self.read) = (self.index + 1, 0, Tally::default());
+    }
+
+    /// The cursor reads no frame below this offset any more.
     pub(crate) fn lowest_offset(&self) -> u64 {
-        match &self.run {
-            Some(run) if run.repeats > 0 => run.bytes.start,
-            Some(run) => run.position,
-            None => self.next_region,
-        }
-    }
-}
-
-pub(crate) fn read_region(
-    source: &mut dyn Source,
-    partition_id: u64,
-    offset: u64,
-) -> Result<Region, Stop> {
-    let mut header = [0; REGION_HEADER_BYTES];
-    source.read_all(&mut header, offset)?;
-    Region::parse(&header, partition_id, offset).map_err(|flaw| Stop::Flawed(offset, flaw))
-}
-
-/// The file offset at which the frames of `subpartition` start in a unicast region, or would.
-pub(crate) fn start_of(
-    source: &mut dyn Source,
-    partition_id: u64,
-    region: &Region,
-    subpartition: u32,
-) -> Result<u64, Stop> {
-    let data = region.data();
-    if subpartition <= region.span.start {
-        return Ok(data.start);
-    }
-    if subpartition >= region.span.end {
-        return Ok(data.end);
-    }
-    let offset = region.entry_offset(subpartition);
-    let mut entry = [0; INDEX_ENTRY_BYTES];
-    source.read_all(&mut entry, offset)?;
-    match parse_index_entry(&entry, Place::in_file(partition_id, offset)) {
-        Ok(start) if start <= region.data_bytes => Ok(data.start + u64::from(start)),
-        Ok(_) => Err(Stop::Flawed(offset, Flaw::Damage("the index points outside its region"))),
-        Err(flaw) => Err(Stop::Flawed(offset, flaw)),
+        self.batch.extents.get(self.index).map_or(self.passed_offset, |extent| {
+            let read_bytes = if self.repeats(extent) > 0 { 0 } else { self.read.bytes };
+            self.passed_offset.max(extent.offset + u64::from(read_bytes))
+        })
     }
 }

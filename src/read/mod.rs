@@ -1,56 +1,40 @@
-//! From a file to verified frames: the cursor, the reader, and read-ahead for what is not cached.
+//! From a file to verified frames: the directory, the cursor, the reader, and read-ahead for what
+//! is not cached.
 
 mod ahead;
+mod answers;
 mod buffer;
+mod cache;
+mod chain;
+mod chapters;
 mod cursor;
+mod directory;
+mod extent;
+mod opened;
+mod outline;
+mod outside;
 mod reader;
 mod records;
 mod source;
 mod window;
 
 pub(crate) use ahead::{Ahead, ReadAhead, Request};
-pub(crate) use cursor::{Cursor, read_region, start_of};
+pub use answers::{Chunk, Item, Next};
+pub(crate) use cache::DirectoryCache;
+pub(crate) use cursor::Cursor;
+pub(crate) use directory::Directory;
+pub(crate) use extent::{Bookmark, Content, Empties};
+pub(crate) use opened::{Opened, OpenedReader};
+pub use outside::ByteSource;
+pub(crate) use outside::LocalFile;
 pub(crate) use reader::Reader;
 pub(crate) use records::Records;
-pub(crate) use source::{Blocking, Cached, Source, Stop};
-
-use crate::frame::Target;
-
-/// What a view delivers next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Next {
-    /// Frames: at least this many bytes of them come before anything else.
-    Frames(u64),
-    /// An event of this length. Reading it needs no disk.
-    Event(usize),
-    /// Not known without waiting for the disk. The view's listener is called when it is.
-    Pending,
-    /// Nothing: all has been read.
-    End,
-}
-
-/// What [`View::read_frames`](crate::View::read_frames) put in the buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Chunk {
-    /// This many bytes of whole frames, for a [`Decoder`](crate::Decoder).
-    Frames(usize),
-    /// One event of this length, verified and as it was written.
-    Event(usize),
-    /// Nothing yet. The view's listener is called when there is more.
-    Pending,
-    /// Nothing: all has been read.
-    End,
-}
-
-/// What [`View::read_record`](crate::View::read_record) found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Item<'a> {
-    /// One record, and whom it was written for.
-    Record(Target, &'a [u8]),
-    /// One event.
-    Event(&'a [u8]),
-    /// Nothing yet. The view's listener is called when there is more.
-    Pending,
-    /// Nothing: all has been read.
-    End,
-}
+pub(crate) use source::{Blocking, Source, Stop};
+pub(crate) use window::Cached;
+#[cfg(feature = "cli")]
+pub(crate) use {
+    cursor::MISCOUNTED,
+    extent::Found,
+    outline::{Outline, describe, read_header},
+    outside::{CUT_SHORT, Outside},
+};

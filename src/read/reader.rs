@@ -1,10 +1,11 @@
 //! Fills buffers with whole frames, each verified against its place in the file.
 
-use super::cursor::{Cursor, Run};
+use super::answers::{Chunk, Next};
+use super::cursor::{Cursor, Step};
 use super::source::{Source, Stop};
-use super::{Chunk, Next};
 use crate::error::ensure;
-use crate::frame::{Flaw, HEADER_BYTES, Header, Place, verify};
+use crate::frame::{Flaw, Header, Place, verify};
+use crate::layout::Tally;
 
 const CUT: Flaw = Flaw::Damage("a frame's length does not fit");
 
@@ -12,23 +13,23 @@ pub(crate) struct Reader {
     pub(crate) cursor: Cursor,
     frame_bytes: usize,
     frames_read: u64,
-    /// The verified frame of the event at the cursor, kept for its repeats.
-    event: Option<Vec<u8>>,
 }
 
 impl Reader {
     pub(crate) fn new(cursor: Cursor, frame_bytes: usize) -> Self {
-        Self { cursor, frame_bytes, frames_read: 0, event: None }
+        Self { cursor, frame_bytes, frames_read: 0 }
+    }
+
+    pub(crate) fn frame_bytes(&self) -> usize {
+        self.frame_bytes
     }
 
     /// Never answers `Pending`: that is a [`Stop::Miss`].
     pub(crate) fn peek(&mut self, source: &mut dyn Source) -> Result<Next, Stop> {
-        Ok(match self.cursor.run(source)? {
-            None => Next::End,
-            Some(run) if run.is_event => {
-                Next::Event(self.load_event(&run, source)?.len() - HEADER_BYTES)
-            }
-            Some(run) => Next::Frames(run.bytes_left()),
+        Ok(match self.cursor.step(source)? {
+            Step::Frames(run) => Next::Frames(run.bytes_left()),
+            Step::Event(event) => Next::Event(event.len()),
+            Step::End => Next::End,
         })
     }
 
@@ -37,15 +38,13 @@ impl Reader {
         buffer: &mut [u8],
         source: &mut dyn Source,
     ) -> Result<Chunk, Stop> {
-        if let Next::Frames(_) = self.peek(source)? {
-            ensure!(
-                buffer.len() >= self.frame_bytes,
-                BufferTooSmall,
-                "frames need a buffer of {} bytes, and this one holds {}",
-                self.frame_bytes,
-                buffer.len()
-            );
-        }
+        ensure!(
+            buffer.len() >= self.frame_bytes || !matches!(self.peek(source)?, Next::Frames(_)),
+            BufferTooSmall,
+            "frames need a buffer of {} bytes, and this one holds {}",
+            self.frame_bytes,
+            buffer.len()
+        );
         self.read_fitting(buffer, source)
     }
 
@@ -55,70 +54,50 @@ impl Reader {
         buffer: &mut [u8],
         source: &mut dyn Source,
     ) -> Result<Chunk, Stop> {
-        match self.cursor.run(source)? {
-            None => Ok(Chunk::End),
-            Some(run) if run.is_event => self.read_event(&run, buffer, source).map(Chunk::Event),
-            Some(_) => self.read_frames(buffer, source).map(Chunk::Frames),
-        }
-    }
-
-    fn load_event(&mut self, run: &Run, source: &mut dyn Source) -> Result<&[u8], Stop> {
-        let frame = match self.event.take() {
-            Some(frame) => frame,
-            None => {
-                let mut frame = vec![0; self.frame_bytes.min(run.bytes_left_this_pass() as usize)];
-                source.read_all(&mut frame, run.position)?;
-                match self.verified_length(&frame, run.position)? {
-                    Some(length) if length as u64 == run.bytes_left_this_pass() => frame,
-                    _ => return Err(Stop::Flawed(run.position, CUT)),
-                }
+        match self.cursor.step(source)? {
+            Step::Frames(_) => self.read_frames(buffer, source).map(Chunk::Frames),
+            Step::Event(event) => {
+                let length = event.len();
+                ensure!(
+                    length <= buffer.len(),
+                    BufferTooSmall,
+                    "the event has {length} bytes, and the buffer holds {}",
+                    buffer.len()
+                );
+                buffer[..length].copy_from_slice(event);
+                self.cursor.end_pass();
+                Ok(Chunk::Event(length))
             }
-        };
-        Ok(self.event.insert(frame))
-    }
-
-    fn read_event(
-        &mut self,
-        run: &Run,
-        buffer: &mut [u8],
-        source: &mut dyn Source,
-    ) -> Result<usize, Stop> {
-        let event = &self.load_event(run, source)?[HEADER_BYTES..];
-        let length = event.len();
-        ensure!(
-            length <= buffer.len(),
-            BufferTooSmall,
-            "the event has {length} bytes, and the buffer holds {}",
-            buffer.len()
-        );
-        buffer[..length].copy_from_slice(event);
-        if run.repeats == 0 {
-            self.event = None;
+            Step::End => Ok(Chunk::End),
         }
-        self.cursor.advance(run.bytes_left_this_pass());
-        Ok(length)
     }
 
     /// Goes on through regions while there is room, since each buffer costs a network message.
     fn read_frames(&mut self, buffer: &mut [u8], source: &mut dyn Source) -> Result<usize, Stop> {
         let (mut filled, mut is_full) = (0, false);
         loop {
-            let run = match self.cursor.run(source) {
-                Ok(Some(run)) if !run.is_event => run,
+            let run = match self.cursor.step(source) {
+                Ok(Step::Frames(run)) => run,
                 Ok(_) | Err(Stop::Miss) => break,
                 Err(failure) => return Err(failure),
             };
             let left = run.bytes_left_this_pass();
             let room = &mut buffer[filled..];
+            if run.is_at_last_frame && left > room.len() as u64 && left <= self.frame_bytes as u64 {
+                // That frame's length is known without a read.
+                is_full = true;
+                break;
+            }
             let wanted = left.min(room.len() as u64) as usize;
             let count = source.read(&mut room[..wanted], run.position)?;
-            let whole = self.accept_frames(&mut room[..count], run.position)?;
+            let accepted = self.accept_frames(&mut room[..count], run.position)?;
+            let whole = accepted.bytes as usize;
             // With this much in hand, an honest frame would have been complete.
             if whole < count && (count as u64 == left || count - whole >= self.frame_bytes) {
                 return Err(Stop::Flawed(run.position + whole as u64, CUT));
             }
             filled += whole;
-            self.cursor.advance(whole as u64);
+            self.cursor.pass_frames(accepted)?;
             if (whole as u64) < left {
                 is_full = count == wanted;
                 break;
@@ -128,22 +107,22 @@ impl Reader {
     }
 
     /// Verifies the whole frames that `bytes` starts with, and numbers them for the decoder.
-    fn accept_frames(&mut self, bytes: &mut [u8], offset: u64) -> Result<usize, Stop> {
-        let mut done = 0;
-        while let Some(length) = self.verified_length(&bytes[done..], offset + done as u64)? {
-            let in_file = Place::in_file(self.cursor.partition_id, offset + done as u64);
-            in_file.move_to(Place::in_stream(self.frames_read), &mut bytes[done..]);
+    fn accept_frames(&mut self, mut bytes: &mut [u8], offset: u64) -> Result<Tally, Stop> {
+        let mut accepted = Tally::default();
+        loop {
+            let offset = offset + u64::from(accepted.bytes);
+            let flawed = |flaw| Stop::Flawed(offset, flaw);
+            let Some(header) = Header::of_whole_frame(bytes).map_err(flawed)? else {
+                return Ok(accepted);
+            };
+            let frame;
+            (frame, bytes) = bytes.split_at_mut(header.frame_bytes());
+            let in_file = Place::in_file(self.cursor.partition_id(), offset);
+            verify(frame, in_file).map_err(flawed)?;
+            in_file.move_to(Place::in_stream(self.frames_read), frame);
             self.frames_read += 1;
-            done += length;
+            accepted.bytes += frame.len() as u32;
+            accepted.frames += 1;
         }
-        Ok(done)
-    }
-
-    fn verified_length(&self, bytes: &[u8], offset: u64) -> Result<Option<usize>, Stop> {
-        let flawed = |flaw| Stop::Flawed(offset, flaw);
-        let Some(header) = Header::of_whole_frame(bytes).map_err(flawed)? else { return Ok(None) };
-        let place = Place::in_file(self.cursor.partition_id, offset);
-        verify(&bytes[..header.frame_bytes()], place).map_err(flawed)?;
-        Ok(Some(header.frame_bytes()))
     }
 }

@@ -1,6 +1,6 @@
 //! Cuts decoded frames into records, each of which the writer gave a length prefix.
 
-use super::{Chunk, Item};
+use super::answers::{Chunk, Item};
 use crate::error::Result;
 use crate::frame::{Decoder, Target};
 use std::ops::Range;

@@ -1,10 +1,10 @@
 //! Where a reader gets a file's bytes.
 
-use super::window::Window;
 use crate::disk::{OpenFile, PartitionFile};
 use crate::error::Error;
 use crate::frame::Flaw;
 use std::io::IoSliceMut;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Why a read went no further.
@@ -41,6 +41,13 @@ pub(crate) trait Source {
     fn read_all(&mut self, buffer: &mut [u8], offset: u64) -> Result<(), Stop> {
         if self.read(buffer, offset)? == buffer.len() { Ok(()) } else { Err(Stop::Miss) }
     }
+
+    /// All the bytes of a range, whose length the caller has found plausible.
+    fn load(&mut self, range: Range<u64>) -> Result<Box<[u8]>, Stop> {
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        self.read_all(&mut bytes, range.start)?;
+        Ok(bytes.into())
+    }
 }
 
 /// Waits for the disk, and so never misses.
@@ -71,24 +78,5 @@ impl Source for Blocking<'_> {
     fn read(&mut self, buffer: &mut [u8], offset: u64) -> Result<usize, Stop> {
         self.fill(&mut [IoSliceMut::new(buffer)], offset)?;
         Ok(buffer.len())
-    }
-}
-
-/// Takes what was read ahead, then what the page cache has. It never waits for the disk.
-pub(crate) struct Cached<'a> {
-    pub(crate) file: &'a PartitionFile,
-    pub(crate) window: Option<&'a Window>,
-}
-
-impl Source for Cached<'_> {
-    fn read(&mut self, buffer: &mut [u8], offset: u64) -> Result<usize, Stop> {
-        let mut count = self.window.map_or(0, |window| window.copy_to(buffer, offset));
-        if count < buffer.len()
-            && let Some(open) = self.file.if_open()
-        {
-            // An I/O thread meets any real failure again, and reports it.
-            count += open.read_cached_at(&mut buffer[count..], offset + count as u64).unwrap_or(0);
-        }
-        Ok(count)
     }
 }

@@ -4,16 +4,22 @@
 //! cursor has not moved, so a window can be dropped at any time, and nothing is lost.
 
 use super::buffer::{BlockPool, Buffer};
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Step};
+use super::extent::Bookmark;
 use super::source::{Blocking, Source, Stop};
 use crate::disk::PartitionFile;
 use crate::error::Result;
 use std::sync::Arc;
 
+/// Events take no room in a window, so its quota alone would not end a walk through them.
+const MAX_EXTENTS: usize = 4096;
+
 pub(crate) struct Window {
     bytes: Buffer,
     /// In file order.
     pieces: Vec<Piece>,
+    /// If the view was waiting for the directory: for which part, and its cursor once that is read.
+    lead: Option<(Bookmark, Cursor)>,
 }
 
 struct Piece {
@@ -24,7 +30,7 @@ struct Piece {
 
 impl Window {
     pub(super) fn empty(pool: Arc<BlockPool>) -> Self {
-        Self { bytes: Buffer::new(pool), pieces: Vec::new() }
+        Self { bytes: Buffer::new(pool), pieces: Vec::new(), lead: None }
     }
 
     /// Reads what `cursor` will read next, within `quota_bytes` of memory.
@@ -46,6 +52,15 @@ impl Window {
 
     pub(super) fn memory_bytes(&self) -> usize {
         self.bytes.len() + size_of_val(&self.pieces[..])
+    }
+
+    /// Gives `cursor` the part of the directory that it waits for, which the cache may have lost.
+    pub(crate) fn lead(&self, cursor: &mut Cursor) {
+        if let Some((awaited, ahead)) = &self.lead
+            && cursor.awaited() == Some(*awaited)
+        {
+            *cursor = ahead.clone();
+        }
     }
 
     /// The file offset behind the last byte.
@@ -72,14 +87,24 @@ struct Recorder<'a> {
 
 impl Recorder<'_> {
     fn follow(&mut self, mut cursor: Cursor) -> Result<(), Stop> {
-        while let Some(run) = cursor.run(self)? {
-            let wanted = run.bytes_left_this_pass() as usize;
-            let is_partial = self.record(run.position, wanted)? < wanted;
-            let comes_back = run.repeats > 0 && run.position > run.bytes.start;
-            if is_partial || comes_back {
-                break;
+        if let Some(awaited) = cursor.awaited() {
+            cursor.step(&mut self.source)?;
+            self.window.lead = Some((awaited, cursor.clone()));
+        }
+        for _ in 0..MAX_EXTENTS {
+            match cursor.step(&mut self.source)? {
+                Step::Frames(run) => {
+                    let wanted = run.bytes_left_this_pass() as usize;
+                    let is_partial = self.record(run.position, wanted)? < wanted;
+                    let comes_back = run.repeats > 0 && run.position > run.bytes.start;
+                    if is_partial || comes_back {
+                        break;
+                    }
+                }
+                Step::Event(_) => {}
+                Step::End => break,
             }
-            cursor.skip_run();
+            cursor.skip_extent();
         }
         Ok(())
     }
@@ -97,11 +122,21 @@ impl Recorder<'_> {
     }
 }
 
-impl Source for Recorder<'_> {
+/// Takes what was read ahead, then what the page cache has. It never waits for the disk.
+pub(crate) struct Cached<'a> {
+    pub(crate) file: &'a PartitionFile,
+    pub(crate) window: Option<&'a Window>,
+}
+
+impl Source for Cached<'_> {
     fn read(&mut self, buffer: &mut [u8], offset: u64) -> Result<usize, Stop> {
-        let start = self.window.bytes.len();
-        let count = self.record(offset, buffer.len())?;
-        self.window.bytes.copy_to(&mut buffer[..count], start);
+        let mut count = self.window.map_or(0, |window| window.copy_to(buffer, offset));
+        if count < buffer.len()
+            && let Some(open) = self.file.if_open()
+        {
+            // An I/O thread meets any real failure again, and reports it.
+            count += open.read_cached_at(&mut buffer[count..], offset + count as u64).unwrap_or(0);
+        }
         Ok(count)
     }
 }

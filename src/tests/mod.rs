@@ -3,6 +3,8 @@
 #[cfg(not(spillway_loom))]
 mod backlog;
 #[cfg(not(spillway_loom))]
+mod calls;
+#[cfg(not(spillway_loom))]
 mod faults;
 #[cfg(not(spillway_loom))]
 mod logs;

@@ -6,6 +6,7 @@ mod pages;
 mod prefetch;
 mod scatter;
 
+pub(crate) use output::Written;
 #[cfg(feature = "jni")]
 pub(crate) use pages::Page;
 pub(crate) use pages::{HeapPages, PageSource};

@@ -1,32 +1,47 @@
-//! Appends regions to a partition's file.
+//! Appends regions to a partition's file, and then the directory that leads to them.
+
+mod draft;
+mod tail;
 
 use super::chains::{Blocks, Chain};
 use crate::disk::PartitionFile;
 use crate::error::Result;
 use crate::frame::{CHECK_BYTES, HEADER_BYTES, Header, Place};
-use crate::layout::{FILE_HEADER_BYTES, FileHeader, Region, RegionKind, index_entry};
+use crate::layout::{
+    Chapter, FILE_HEADER_BYTES, FILE_VERSION, FileHeader, Footer, Region, RegionKind, Table, Tally,
+    put_chapters,
+};
+use draft::Draft;
 use std::io::IoSlice;
-use std::ops::Range;
 use std::sync::Arc;
+use tail::Tail;
 
-/// The most buffers that one vectored write takes.
-const IOV_MAX: usize = 1024;
+/// The most buffers that one vectored write takes, less one for the bytes that wait in the tail.
+const MAX_BUFFERS: usize = 1023;
 
 pub(super) struct Output {
-    file: Arc<PartitionFile>,
-    /// Goes out with the first region.
-    header: Option<FileHeader>,
-    /// Where the next region starts.
-    end: u64,
+    tail: Tail,
+    header: FileHeader,
+    draft: Draft,
+    chapters: Vec<Chapter>,
+}
+
+/// What the readers of a finished file need to know.
+pub(crate) struct Written {
+    pub(crate) chapters: Box<[Chapter]>,
+    /// That of the last chapter, which spares the first reader a read.
+    pub(crate) last_table: Option<Table>,
+    pub(crate) marks_offset: u64,
 }
 
 impl Output {
     pub(super) fn new(file: Arc<PartitionFile>, header: FileHeader) -> Self {
-        Self { file, header: Some(header), end: FILE_HEADER_BYTES as u64 }
+        let tail = Tail::new(file, &header.to_bytes(FILE_VERSION));
+        Self { tail, header, draft: Draft::default(), chapters: Vec::new() }
     }
 
-    pub(super) fn next_region(&self, kind: RegionKind, span: Range<u32>) -> Region {
-        Region { offset: self.end, kind, span, data_bytes: 0 }
+    pub(super) fn next_region(&self, kind: RegionKind) -> Region {
+        Region { kind, offset: self.tail.end(), total: Tally::default() }
     }
 
     /// Writes the chains of sealed frames, one for each subpartition of the region's span.
@@ -36,72 +51,110 @@ impl Output {
         chains: impl Iterator<Item = Chain> + Clone,
         blocks: &mut Blocks,
     ) -> Result<()> {
-        let mut index = Vec::new();
-        for (chain, subpartition) in chains.clone().zip(region.span.start..) {
-            if subpartition > region.span.start {
-                let place = self.place(region.entry_offset(subpartition));
-                index.extend(index_entry(region.data_bytes, place));
-            }
-            self.place_frames(chain, region.data().end, blocks);
-            region.data_bytes += chain.length;
-        }
-        self.commit(&region, &index)?;
+        let place = |chain: Chain| {
+            let frames = self.place_frames(chain, region.end(), blocks);
+            region.total.bytes += chain.length;
+            region.total.frames += frames;
+            Tally { bytes: chain.length, frames }
+        };
+        let extents: Vec<_> = chains.clone().map(place).collect();
 
-        let mut offset = region.data().start;
-        let mut buffers = Vec::with_capacity(IOV_MAX);
-        let mut buffered_bytes = 0;
+        let mut buffers = Vec::with_capacity(MAX_BUFFERS);
         for chain in chains {
             let mut walk = blocks.walk_from(&chain, Chain::default());
             let mut left = chain.length as usize;
             while left > 0 {
                 let (at, length) = blocks.step(&mut walk, left);
                 buffers.push(IoSlice::new(blocks.bytes(at, length)));
-                buffered_bytes += length as u64;
                 left -= length;
-                if buffers.len() == IOV_MAX {
-                    self.file.write_new(&mut buffers, offset)?;
-                    offset += std::mem::take(&mut buffered_bytes);
+                if buffers.len() == MAX_BUFFERS {
+                    self.tail.write(&buffers)?;
                     buffers.clear();
                 }
             }
         }
-        self.file.write_new(&mut buffers, offset)
+        self.tail.write(&buffers)?;
+        self.draft.add_frames(&region, &extents, &mut self.tail)?;
+        self.close_chapter_if_full()
     }
 
-    /// Ties each frame of the chain to the file offset that it is about to get.
-    fn place_frames(&self, chain: Chain, start: u64, blocks: &mut Blocks) {
+    /// Ties each frame of the chain to the file offset that it is about to get, and counts them.
+    fn place_frames(&self, chain: Chain, start: u64, blocks: &mut Blocks) -> u32 {
         let mut walk = blocks.walk_from(&chain, Chain::default());
-        let mut offset = start;
+        let (mut offset, mut frames) = (start, 0);
         while offset < start + u64::from(chain.length) {
             let mut header = [0; HEADER_BYTES];
             blocks.read(walk, &mut header);
-            Place::NOWHERE.move_to(self.place(offset), &mut header);
+            Place::NOWHERE.move_to(self.tail.place(offset), &mut header);
             blocks.overwrite(walk, &header[..CHECK_BYTES]);
             let frame_bytes = Header::parse(&header).expect("a sealed frame").frame_bytes();
             blocks.skip(&mut walk, frame_bytes);
             offset += frame_bytes as u64;
+            frames += 1;
         }
+        frames
     }
 
-    /// Adds a frame to a region without an index, which is committed after its last frame.
+    /// Adds a frame to a region of one target, which is committed after its last frame.
     pub(super) fn write_frame(&mut self, region: &mut Region, frame: &mut [u8]) -> Result<()> {
-        let offset = region.data().end;
-        Place::NOWHERE.move_to(self.place(offset), frame);
-        region.data_bytes += frame.len() as u32;
-        self.file.write_new(&mut [IoSlice::new(frame)], offset)
+        Place::NOWHERE.move_to(self.tail.place(region.end()), frame);
+        region.total.bytes += frame.len() as u32;
+        region.total.frames += 1;
+        self.tail.write(&[IoSlice::new(frame)])
     }
 
-    /// Writes the region's header and the bytes that follow it, and moves past the region.
-    pub(super) fn commit(&mut self, region: &Region, following: &[u8]) -> Result<()> {
-        let file_header = self.header.take().map(FileHeader::to_bytes);
-        let before = file_header.as_ref().map_or(&[][..], |bytes| bytes);
-        let header = region.to_bytes(self.file.id);
-        self.end = region.data().end;
-        let buffers = &mut [before, &header, following].map(IoSlice::new);
-        self.file.write_new(buffers, region.offset - before.len() as u64)
+    pub(super) fn commit(&mut self, region: &Region) -> Result<()> {
+        self.draft.add_frames(region, &[region.total], &mut self.tail)?;
+        self.close_chapter_if_full()
     }
 
-    fn place(&self, offset: u64) -> Place {
-        Place::in_file(self.file.id, offset)
+    /// An event goes out with its chapter.
+    pub(super) fn write_event(&mut self, event: &[u8]) -> Result<()> {
+        self.draft.add_event(event);
+        if !self.tail.has_written() {
+            // Callers count on an event to make the file, and to fail if that cannot be done.
+            self.tail.write(&[])?;
+        }
+        self.close_chapter_if_full()
+    }
+
+    fn close_chapter_if_full(&mut self) -> Result<()> {
+        if self.draft.is_full() {
+            self.close_chapter()?;
+            self.tail.write(&[])?;
+        }
+        Ok(())
+    }
+
+    fn close_chapter(&mut self) -> Result<Chapter> {
+        let start = self.chapters.last().map_or(FILE_HEADER_BYTES as u64, |last| last.table().end);
+        let chapter = std::mem::take(&mut self.draft).close(start, &mut self.tail)?;
+        self.chapters.push(chapter);
+        Ok(chapter)
+    }
+
+    /// Writes the rest of the directory, freed marks if the file is to have them, and the footer.
+    pub(super) fn finish(&mut self, frame_bytes: u32, has_marks: bool) -> Result<Written> {
+        let last_table =
+            if self.draft.is_empty() { None } else { Some(self.close_last_chapter()?) };
+        let (tail, header) = (&mut self.tail, self.header);
+        let marks_offset = tail.end();
+        if has_marks {
+            tail.waiting.resize(tail.waiting.len() + header.subpartitions as usize, 0);
+        }
+        tail.add_item(|bytes| put_chapters(bytes, &self.chapters));
+        let footer =
+            Footer { header, frame_bytes, chapters: self.chapters.len() as u32, has_marks };
+        tail.add_item(|bytes| footer.put(bytes, FILE_VERSION));
+        tail.write(&[])?;
+        Ok(Written { chapters: self.chapters[..].into(), last_table, marks_offset })
+    }
+
+    fn close_last_chapter(&mut self) -> Result<Table> {
+        let chapter = self.close_chapter()?;
+        let (waiting, first_read) = (&self.tail.waiting, chapter.first_read());
+        let bytes = &waiting[waiting.len() - (first_read.end - first_read.start) as usize..];
+        Table::parse(bytes.into(), &chapter, self.header.partition_id)
+            .map_err(|(offset, flaw)| flaw.found_in(format_args!("a new table at {offset}")))
     }
 }

@@ -6,7 +6,7 @@
 
 use super::BatchEntry;
 use super::chains::{Address, Blocks, Chain};
-use super::output::Output;
+use super::output::{Output, Written};
 use super::pages::PageSource;
 use super::prefetch::prefetch;
 use crate::disk::PartitionFile;
@@ -223,9 +223,9 @@ impl Scatter {
 
     fn region_for(&self, lanes: Range<usize>) -> crate::layout::Region {
         match self.target_of(lanes.start) {
-            Target::Broadcast => self.output.next_region(RegionKind::Broadcast, 0..0),
+            Target::Broadcast => self.output.next_region(RegionKind::Broadcast),
             Target::Subpartition(first) => {
-                self.output.next_region(RegionKind::Unicast, first..lanes.end as u32)
+                self.output.next_region(RegionKind::Unicast(first..lanes.end as u32))
             }
         }
     }
@@ -242,27 +242,20 @@ impl Scatter {
             left -= piece;
         }
         self.counters.raw_bytes_written.add(length as u64);
-        self.output.commit(&region, &[])
+        self.output.commit(&region)
     }
 
-    /// Writes an event, which fits one frame, behind everything written so far.
+    /// Writes an event behind everything written so far.
     pub(crate) fn write_event(&mut self, event: &[u8]) -> Result<()> {
         self.flush()?;
-        let mut region = self.output.next_region(RegionKind::Event, 0..0);
-        self.encoder.input()[..event.len()].copy_from_slice(event);
-        let frame = self.encoder.store_raw(Target::Broadcast, event.len());
-        self.output.write_frame(&mut region, frame)?;
         self.counters.raw_bytes_written.add(event.len() as u64);
-        self.output.commit(&region, &[])
+        self.output.write_event(event)
     }
 
-    /// Writes the end region, with room for `marks` freed marks, and returns its offset.
-    pub(crate) fn finish(&mut self, marks: u32) -> Result<u64> {
+    /// Writes the rest and the directory, with room for freed marks if `has_marks`.
+    pub(crate) fn finish(&mut self, has_marks: bool) -> Result<Written> {
         self.flush()?;
-        let mut region = self.output.next_region(RegionKind::End, 0..0);
-        region.data_bytes = marks;
-        self.output.commit(&region, &vec![0; marks as usize])?;
-        Ok(region.offset)
+        self.output.finish(self.frame_bytes, has_marks)
     }
 }
 

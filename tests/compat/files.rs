@@ -2,7 +2,8 @@
 
 use crate::cases::{self, Case, Entry};
 use crate::released;
-use spillway::{Decoder, ErrorKind, Target};
+use spillway::limits::MAX_FRAME_BYTES;
+use spillway::{Chunk, Decoder, ErrorKind, FinishedFile, Item, Target, Wait};
 use std::fs;
 
 /// The records and events that one subpartition's consumer gets.
@@ -46,5 +47,49 @@ fn frames_from_a_released_view_decode_and_are_still_checked() {
 
         *frames.last_mut().unwrap() ^= 1;
         assert_eq!(decode(&frames).unwrap_err().kind(), ErrorKind::Damaged, "{}", case.name);
+    }
+}
+
+/// The records and events of one subpartition of a file.
+fn read(file: &FinishedFile, subpartition: u32) -> spillway::Result<Vec<Entry>> {
+    let (mut view, mut entries) = (file.open_view(subpartition..subpartition + 1)?, Vec::new());
+    loop {
+        entries.push(match view.read_record(Wait::ForDisk)? {
+            Item::Record(target, bytes) => Entry::Record(target, bytes.into()),
+            Item::Event(bytes) => Entry::Event(bytes.into()),
+            Item::Pending | Item::End => return Ok(entries),
+        });
+    }
+}
+
+fn frames_of(file: &FinishedFile, subpartition: u32) -> Vec<u8> {
+    let mut view = file.open_view(subpartition..subpartition + 1).unwrap();
+    let (mut buffer, mut frames) = (vec![0; MAX_FRAME_BYTES], Vec::new());
+    loop {
+        match view.read_frames(&mut buffer, Wait::ForDisk).unwrap() {
+            Chunk::Frames(length) => frames.extend(&buffer[..length]),
+            Chunk::Event(_) => {}
+            Chunk::Pending | Chunk::End => return frames,
+        }
+    }
+}
+
+#[test]
+fn files_of_the_release_open_and_give_the_same_records() {
+    for case in cases::all() {
+        let file = FinishedFile::open(released(&format!("files/{}.spill", case.name))).unwrap();
+        assert_eq!(file.subpartitions(), cases::SUBPARTITIONS);
+        for subpartition in 0..cases::SUBPARTITIONS {
+            if case.freed.contains(&subpartition) {
+                assert_eq!(read(&file, subpartition).unwrap_err().kind(), ErrorKind::NotFound);
+                continue;
+            }
+            let bytes = decode(&frames_of(&file, subpartition)).unwrap();
+            assert!(bytes == bytes_for(&case, subpartition), "{} differs", case.name);
+            if !case.self_delimiting {
+                let entries = read(&file, subpartition).unwrap();
+                assert!(entries == entries_for(&case, subpartition), "{} differs", case.name);
+            }
+        }
     }
 }

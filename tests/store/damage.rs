@@ -3,12 +3,15 @@
 use crate::support::*;
 use rand::{Rng, rngs::SmallRng, seq::IndexedRandom};
 use spillway::ErrorKind::{Damaged, UnsupportedVersion};
-use spillway::{Chunk, Codec, Decoder, PartitionOptions, ReadMode, ReleasePolicy, Wait};
+use spillway::{
+    Chunk, Codec, Decoder, FinishedFile, PartitionOptions, ReadMode, ReleasePolicy, Wait,
+};
 use std::fs::{self, File};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+const FILE_HEADER_BYTES: usize = 32;
 const HEADER_BYTES: usize = 16;
 const VERSION_OFFSET: usize = 6;
 
@@ -17,7 +20,7 @@ fn frames_in(bytes: &[u8]) -> Vec<Range<usize>> {
     let (mut frames, mut start) = (Vec::new(), 0);
     while let Some(header) = bytes[start..].first_chunk::<HEADER_BYTES>() {
         let end = start + HEADER_BYTES + usize::from(u16::from_le_bytes([header[12], header[13]]));
-        if header[4..7] == *b"SW\x01" && end <= bytes.len() {
+        if header[4..7] == *b"SW\x02" && end <= bytes.len() {
             frames.push(start..end);
             start = end;
         } else {
@@ -37,7 +40,7 @@ fn overwrite(path: &Path, bytes: &[u8]) {
 struct Original {
     bytes: Vec<u8>,
     frames: Vec<Range<usize>>,
-    /// The offsets of everything else: the file's and the regions' headers, and the indexes.
+    /// The offsets of everything else: the header, the directory and the footer.
     metadata: Vec<usize>,
 }
 
@@ -81,7 +84,7 @@ impl Original {
                 bytes = parts.map(|part| &self.bytes[part]).concat();
             }
         }
-        // No view reads the file's header or end, where a repeat of the last frame lands too.
+        // The store has the directory in memory, so no view reads that, or a repeated last frame.
         let is_last = |frame: &Range<usize>| Some(frame) == self.frames.last();
         (bytes, kind != 2 && !(kind == 5 && is_last(&picked[0])))
     }
@@ -121,6 +124,14 @@ fn survives_ten_thousand_kinds_of_damage(mode: ReadMode) {
                 failures += 1;
             } else {
                 assert!(!is_in_the_way || (range, count_before) != (0..5, 0), "kind {kind}");
+            }
+            // Only a reader without the store has to read the directory and the footer.
+            if kind == 2 && bytes[..FILE_HEADER_BYTES] == original.bytes[..FILE_HEADER_BYTES] {
+                let view = FinishedFile::open(&path).and_then(|file| file.open_view(0..5));
+                let read = |view| Consumer::of(view, &script, 0..5).read_to_end(Wait::ForDisk);
+                let error = view.and_then(read).unwrap_err();
+                assert!(matches!(error.kind(), Damaged | UnsupportedVersion), "{error}");
+                caught[kind] += 1;
             }
             overwrite(&path, &original.bytes);
         }

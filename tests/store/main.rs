@@ -8,6 +8,8 @@ mod arguments;
 mod consumption;
 mod damage;
 mod directories;
+mod directory;
+mod finished;
 mod incremental;
 mod limits;
 mod release;

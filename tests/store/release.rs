@@ -255,9 +255,9 @@ fn a_listener_may_close_the_store_from_an_io_thread() {
         ring();
     });
     let mut view = partition.open_view(0..1, Some(listener)).unwrap();
-    assert_eq!(view.peek(Wait::Never).unwrap(), spillway::Next::Pending);
+    assert_eq!(view.read_record(Wait::Never).unwrap(), spillway::Item::Pending);
     bell.wait();
-    assert_fails(view.peek(Wait::Never), Released);
+    assert_fails(view.read_record(Wait::Never), Released);
     fixture.assert_nothing_left();
 }
 

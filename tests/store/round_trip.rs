@@ -80,7 +80,9 @@ fn data_that_has_left_the_page_cache_comes_through_the_listener() {
             let partition = fixture.write(&script);
             fixture.evict();
             let mut consumer = Consumer::open(&partition, &script, 1..4).unwrap();
-            assert_eq!(consumer.poll(Wait::Never).unwrap(), None);
+            // Events come from memory.
+            let mut polls = std::iter::repeat_with(|| consumer.poll(Wait::Never).unwrap());
+            assert_eq!(polls.find(|&poll| poll != Some(false)), Some(None));
             consumer.bell.wait();
             consumer.read_to_end(Wait::Never).unwrap();
         }

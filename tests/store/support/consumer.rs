@@ -44,9 +44,14 @@ impl Consumer {
     pub fn open(partition: &Partition, script: &Script, range: Range<u32>) -> Result<Self> {
         let bell = Bell::default();
         let view = partition.open_view(range.clone(), bell.listener())?;
+        Ok(Self { bell, ..Self::of(view, script, range) })
+    }
+
+    /// For a view that is read with `Wait::ForDisk`.
+    pub fn of(view: View, script: &Script, range: Range<u32>) -> Self {
         let entries = script.entries.clone();
         let due = range.clone().map(|index| next_for(index, &entries, 0)).collect();
-        Ok(Self { view, bell, range, entries, due })
+        Self { view, bell: Bell::default(), range, entries, due }
     }
 
     /// Reads a range to its end, and closes the view.

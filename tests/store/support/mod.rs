@@ -4,11 +4,13 @@ mod consumer;
 mod fixture;
 mod process;
 mod script;
+mod source;
 
 pub use consumer::{Bell, Consumer, read_stream};
 pub use fixture::{Fixture, files_under, with_256_descriptors};
 pub use process::{in_own_process, is_child, own_process, status_bytes};
 pub use script::{Entry, Script, noise};
+pub use source::Memory;
 
 use rand::{SeedableRng, rngs::SmallRng};
 use spillway::{ErrorKind, PartitionOptions, ReadMode, ReleasePolicy, Wait};

@@ -225,7 +225,7 @@ class DamageTest {
      * A frame's header has 16 bytes, with "SW" and the version at 4, and the payload's size at 12.
      */
     private static int firstFrame(byte[] file) {
-        return new String(file, StandardCharsets.ISO_8859_1).indexOf("SW\1") - 4;
+        return new String(file, StandardCharsets.ISO_8859_1).indexOf("SW\2") - 4;
     }
 
     private static int frameBytes(byte[] file, int frame) {

@@ -1,0 +1,44 @@
+//! The first bytes of a file, which are the same in every version.
+
+use super::numbers::{u32_at, u64_at};
+use crate::frame::{Flaw, Place, stamp, verify};
+use crate::limits::MAX_SUBPARTITIONS;
+
+pub(crate) const FILE_MAGIC: [u8; 8] = *b"SPILLWAY";
+pub(crate) const FILE_HEADER_BYTES: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FileHeader {
+    pub(crate) partition_id: u64,
+    pub(crate) subpartitions: u32,
+    pub(crate) self_delimiting: bool,
+}
+
+impl FileHeader {
+    pub(crate) fn to_bytes(self, version: u32) -> [u8; FILE_HEADER_BYTES] {
+        let mut bytes = [0; FILE_HEADER_BYTES];
+        bytes[..8].copy_from_slice(&FILE_MAGIC);
+        bytes[8..12].copy_from_slice(&version.to_le_bytes());
+        bytes[16..20].copy_from_slice(&self.subpartitions.to_le_bytes());
+        bytes[20] = self.self_delimiting.into();
+        bytes[24..].copy_from_slice(&self.partition_id.to_le_bytes());
+        stamp(&mut bytes[12..], Place::NOWHERE);
+        bytes
+    }
+
+    /// The version that a header names. What else it holds depends on that.
+    pub(crate) fn version_in(bytes: &[u8; FILE_HEADER_BYTES]) -> u32 {
+        u32_at(bytes, 8)
+    }
+
+    pub(crate) fn parse(bytes: &[u8; FILE_HEADER_BYTES]) -> Result<Self, Flaw> {
+        verify(&bytes[12..], Place::NOWHERE)?;
+        let subpartitions =
+            Some(u32_at(bytes, 16)).filter(|count| (1..=MAX_SUBPARTITIONS).contains(count));
+        Ok(Self {
+            partition_id: u64_at(bytes, 24),
+            subpartitions: subpartitions.ok_or(Flaw::Damage("invalid file header"))?,
+            self_delimiting: u32_at(bytes, 20) == 1,
+        })
+    }
+}

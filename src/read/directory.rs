@@ -1,0 +1,80 @@
+//! Tells where a file's frames are, in either version of the format.
+
+use super::cache::DirectoryCache;
+use super::chain::Chain;
+use super::chapters::Chapters;
+use super::extent::{Batch, Bookmark, Empties};
+use super::source::{Source, Stop};
+use crate::layout::{Chapter, Table};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// It holds 24 bytes for each chapter. All else is in the file, or in the cache.
+pub(crate) struct Directory(Version);
+
+enum Version {
+    One(Chain),
+    Two(Chapters),
+}
+
+impl Directory {
+    pub(crate) fn new(
+        partition_id: u64,
+        list: Box<[Chapter]>,
+        last_table: Option<Table>,
+        cache: Arc<DirectoryCache>,
+    ) -> Arc<Self> {
+        let chapters = Chapters { partition_id, list, cache };
+        if let Some((chapter, table)) = chapters.list.last().zip(last_table) {
+            chapters.keep(chapter, table);
+        }
+        Arc::new(Self(Version::Two(chapters)))
+    }
+
+    pub(super) fn of_version_1(chain: Chain) -> Arc<Self> {
+        Arc::new(Self(Version::One(chain)))
+    }
+
+    pub(super) fn partition_id(&self) -> u64 {
+        match &self.0 {
+            Version::One(chain) => chain.partition_id,
+            Version::Two(chapters) => chapters.partition_id,
+        }
+    }
+
+    /// What the regions from a bookmark on hold for a range that is not empty.
+    ///
+    /// Only a store lists empties, for its own files, so version 1 never does.
+    pub(crate) fn batch(
+        &self,
+        range: &Range<u32>,
+        from: Bookmark,
+        empties: Empties,
+        source: &mut dyn Source,
+    ) -> Result<Batch, Stop> {
+        match &self.0 {
+            Version::One(chain) => chain.batch(range, from, source),
+            Version::Two(chapters) => chapters.batch(range, from, empties, source),
+        }
+    }
+
+    /// Makes room in the cache, once the file is gone.
+    pub(crate) fn forget(&self) {
+        if let Version::Two(chapters) = &self.0 {
+            chapters.forget();
+        }
+    }
+
+    /// Shows `visit` every region, and every subpartition's frames in it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn survey(
+        &self,
+        source: &mut dyn Source,
+        visit: &mut dyn FnMut(super::extent::Found),
+    ) {
+        match &self.0 {
+            Version::One(chain) => chain.survey(source, visit),
+            Version::Two(chapters) => chapters.survey(source, visit),
+        }
+    }
+}
