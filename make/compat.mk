@@ -52,18 +52,10 @@ compat-cluster: $(RELEASED_JAR) cluster-setup ## Run released and current TaskMa
 	  -Dtest=ReleasedClusterTest -Dtest.excludedGroups= \
 	  $(CLUSTER_PROPERTIES) -Dspillway.released.jar=$(abspath $(RELEASED_JAR)) package
 
-JAPICMP_VERSION := 0.27.0
-JAPICMP := target/tools-java/japicmp-$(JAPICMP_VERSION)-jar-with-dependencies.jar
-
-$(JAPICMP):
-	$(MAVEN) -q -N dependency:copy -DoutputDirectory='$(abspath $(@D))' \
-	  -Dartifact=com.github.siom79.japicmp:japicmp:$(JAPICMP_VERSION):jar:jar-with-dependencies
-
-compat-japicmp: $(RELEASED_JAR) $(JAPICMP) cluster-setup ## Compare the Java API with the release's, by japicmp
-	flink=$$(ls $(CLUSTER_HOME)/lib/*.jar | paste -sd: -) && \
-	$(JAVA) -jar $(JAPICMP) --old $(RELEASED_JAR) --new $(call plugin_jar,$(CLUSTER_FLINK)) \
-	  --old-classpath $$flink --new-classpath $$flink --only-incompatible \
-	  --error-on-binary-incompatibility --error-on-source-incompatibility
+compat-japicmp: $(RELEASED_JAR) ## Compare the Java API with the release's, by japicmp (builds the release)
+	$(MAKE) jars FLINK=2.3
+	$(MVN) -B -ntp -f tests/compat/japicmp.xml japicmp:cmp \
+	  -Dreleased.jar=$(abspath $(RELEASED_JAR)) -Dcurrent.jar=$(call plugin_jar,2.3)
 
 # Without the release type, a new version number would excuse any break.
 compat-semver: ## Compare the Rust API with the release's (needs cargo-semver-checks)
