@@ -57,7 +57,7 @@ impl Partition {
         self.shared.lifecycle.state()
     }
 
-    #[cfg(all(test, not(spillway_loom)))]
+    #[cfg(test)]
     pub(crate) fn forget_directory(&self) {
         self.shared.finished().directory.forget();
     }

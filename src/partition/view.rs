@@ -175,7 +175,8 @@ impl Frames {
     fn peek(&mut self, wait: Wait) -> Result<Next> {
         let next = self.attempt(wait, Reader::peek)?.unwrap_or(Next::Pending);
         if next == Next::End {
-            self.shared.lifecycle.reach_end(self.number)?;
+            // A release that came meanwhile must not look like the end.
+            self.shared.lifecycle.check()?;
         }
         Ok(next)
     }

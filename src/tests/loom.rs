@@ -250,8 +250,9 @@ fn release_against_the_read_that_finds_the_end() {
 }
 
 fn find_end<const PEEKS: bool>(world: &Arc<World>, mut writer: Writer) -> View {
-    // The view has to read this region's header to learn that nothing in it is its own.
+    // The view has to read the directory to learn that nothing in it is its own.
     writer.write(Target::Subpartition(1), b"record").and_then(|()| writer.finish()).unwrap();
+    world.partition.forget_directory();
     let mut view = world.partition.open_view(0..1, None).unwrap();
     let result = world.release_during(|| match PEEKS {
         true => view.peek(Wait::ForDisk).map(drop),

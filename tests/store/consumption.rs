@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use spillway::ErrorKind::NotFound;
-use spillway::{Partition, PartitionOptions, PartitionState, ReleasePolicy, Wait};
+use spillway::{Chunk, Next, Partition, PartitionOptions, PartitionState, ReleasePolicy, Wait};
 use std::ops::Range;
 use std::sync::{Arc, Barrier, OnceLock, mpsc};
 use std::thread;
@@ -182,4 +182,23 @@ fn when_the_two_strategies_race_exactly_one_wins() {
     let stats = fixture.store.stats();
     assert_eq!(stats.released_by_consumption + stats.released_by_scheduler, 300);
     fixture.assert_nothing_left();
+}
+
+#[test]
+fn a_peek_at_the_end_consumes_nothing_and_a_read_of_it_does() {
+    Case::for_each(BOTH, |case| {
+        let mut buffer = vec![0; 32 * KIB];
+        for reads_the_end in [false, true] {
+            case.assert_stays();
+            assert_eq!(case.partition.state(), PartitionState::Finished);
+            let mut view = case.partition.open_view(0..2, None).unwrap();
+            while view.peek(Wait::ForDisk).unwrap() != Next::End {
+                view.read_frames(&mut buffer, Wait::ForDisk).unwrap();
+            }
+            if reads_the_end {
+                assert_eq!(view.read_frames(&mut [], Wait::Never).unwrap(), Chunk::End);
+            }
+        }
+        case.assert_consumed();
+    });
 }

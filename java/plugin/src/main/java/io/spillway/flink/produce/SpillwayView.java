@@ -120,7 +120,15 @@ final class SpillwayView implements ResultSubpartitionView {
     /** Null once the view has failed or is closed. */
     private @Nullable Next peek() {
         try {
-            return failure == null && view != null ? view.peek(Wait.NEVER) : null;
+            if (failure != null || view == null) {
+                return null;
+            }
+            Next next = view.peek(Wait.NEVER);
+            if (next.content() == Content.END) {
+                // No channel asks past its last event, and only a read counts as consumption.
+                view.readFrames(ByteBuffer.allocate(0), Wait.NEVER);
+            }
+            return next;
         } catch (IOException | RuntimeException thrown) {
             failure = thrown;
             return null;
