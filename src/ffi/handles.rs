@@ -1,7 +1,7 @@
 //! Opaque handles: a kind, a generation and a slot number in 64 bits. Never a pointer, never zero.
 
 use crate::error::{ErrorKind, Result, ensure, error};
-use crate::{Partition, Store, View, Writer};
+use crate::{FinishedFile, Partition, Store, View, Writer};
 use parking_lot::{ReentrantMutex, RwLock};
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -13,6 +13,10 @@ pub(super) static STORES: Table<Store> = Table::new(1, "store");
 pub(super) static PARTITIONS: Table<Partition> = Table::new(2, "partition");
 pub(super) static WRITERS: Table<Exclusive<Writer>> = Table::new(3, "writer");
 pub(super) static VIEWS: Table<Exclusive<View>> = Table::new(4, "view");
+
+pub(super) static FILES: Table<FinishedFile> = Table::new(5, "file");
+#[cfg(feature = "c-api")]
+pub(super) static DECODERS: Table<Exclusive<crate::Decoder>> = Table::new(6, "decoder");
 
 pub(super) struct Table<T> {
     kind: u64,
@@ -92,6 +96,12 @@ impl<T> Table<T> {
 impl Table<Store> {
     pub(super) fn close(&self, handle: u64) -> Result<()> {
         self.remove(handle).map(|store| store.close())
+    }
+}
+
+impl Table<FinishedFile> {
+    pub(super) fn close(&self, handle: u64) -> Result<()> {
+        self.remove(handle).map(drop)
     }
 }
 

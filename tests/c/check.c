@@ -151,6 +151,7 @@ void await_calls(const tally *counts, int calls) {
 
 int main(void) {
     data_tests();
+    file_tests();
     release_tests();
     misuse_tests();
     option_tests();

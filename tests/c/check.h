@@ -57,6 +57,7 @@ tally read_tally(const tally *counts);
 void await_calls(const tally *counts, int calls);
 
 void data_tests(void);
+void file_tests(void);
 void release_tests(void);
 void misuse_tests(void);
 void option_tests(void);

@@ -50,8 +50,9 @@ static void records_come_back_with_every_codec_read_mode_and_way_of_waiting(void
             fill(out, SUBPARTITIONS, RECORDS);
 
             tally wakes[2];
-            // The file is closed while it has no views, so the first read has to wait.
-            CHECK(check_range(out, 0, SUBPARTITIONS, SPILLWAY_WAIT_NEVER, &wakes[0]) > 0);
+            // Only I/O threads read from a mapping, so there the first read has to wait.
+            int waits = check_range(out, 0, SUBPARTITIONS, SPILLWAY_WAIT_NEVER, &wakes[0]);
+            CHECK(waits > 0 || mode == SPILLWAY_READ_PREAD);
             CHECK(check_range(out, 1, 3, SPILLWAY_WAIT_FOR_DISK, &wakes[1]) == 0);
 
             spillway_stats stats = stats_of(store);

@@ -43,7 +43,7 @@ pub struct spillway_log_callback {
 }
 
 /// Owns a callback's context.
-struct Context {
+pub(super) struct Context {
     pointer: *mut c_void,
     destroy: Option<unsafe extern "C" fn(*mut c_void)>,
 }
@@ -54,8 +54,17 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 impl Context {
+    /// # Safety
+    /// The two keep the header's rules for a callback.
+    pub(super) unsafe fn adopt(
+        pointer: *mut c_void,
+        destroy: Option<unsafe extern "C" fn(*mut c_void)>,
+    ) -> Self {
+        Self { pointer, destroy }
+    }
+
     /// A method, so that a closure captures the owner and not just the field.
-    fn pointer(&self) -> *mut c_void {
+    pub(super) fn pointer(&self) -> *mut c_void {
         self.pointer
     }
 }

@@ -6,6 +6,8 @@
 #![cfg_attr(not(test), allow(dead_code))]
 
 mod callback;
+mod decoder;
+mod file;
 mod library;
 mod partition;
 mod pointers;

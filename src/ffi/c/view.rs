@@ -1,4 +1,4 @@
-//! Views, and the decoder for their frames.
+//! Views.
 
 use super::callback::{adopt, spillway_callback};
 use super::partition::spillway_partition;
@@ -7,7 +7,7 @@ use super::status::{enter, spillway_status};
 use super::writer::SPILLWAY_BROADCAST;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::ffi::handles::{PARTITIONS, VIEWS};
-use crate::{Chunk, Decoder, Item, Listener, Next, Wait};
+use crate::{Chunk, Item, Listener, Next, Wait};
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -26,13 +26,13 @@ pub const SPILLWAY_WAIT_NEVER: i32 = 1;
 
 /// One record.
 pub const SPILLWAY_CONTENT_RECORD: i32 = 1;
-/// Whole frames, for `spillway_decoder_decode`.
+/// Whole frames, for `spillway_frame_decoder_decode`.
 pub const SPILLWAY_CONTENT_FRAMES: i32 = 2;
 /// One event, verified and as it was written.
 pub const SPILLWAY_CONTENT_EVENT: i32 = 3;
 /// Nothing yet. The view's listener is called when it is worth reading again.
 pub const SPILLWAY_CONTENT_PENDING: i32 = 4;
-/// Nothing: the view has read its subpartitions to their end.
+/// Nothing more. Once a read has answered this, the view has read its subpartitions to their end.
 pub const SPILLWAY_CONTENT_END: i32 = 5;
 
 /// The greatest frame size of any store. A buffer of this size fits any frame, encoded or decoded,
@@ -50,14 +50,6 @@ pub struct spillway_item {
     pub target: u32,
     /// In bytes.
     pub length: usize,
-}
-
-/// Follows the frames of one view, to notice one that is lost, repeated or out of order. Start with
-/// a zeroed one. It needs no store and no close, and is for one thread at a time.
-#[repr(C)]
-pub struct spillway_decoder {
-    /// How many frames it has decoded.
-    pub frames_decoded: u64,
 }
 
 fn found(content: i32, length: usize) -> spillway_item {
@@ -172,7 +164,7 @@ pub unsafe extern "C" fn spillway_view_read_frames(
 /// `SPILLWAY_WAIT_` value.
 ///
 /// For frames, at least `length` bytes of them come before anything else. An event that is
-/// announced can be read without the disk.
+/// announced can be read without the disk. An end that is only announced does not count as read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spillway_view_peek(
     view: spillway_view,
@@ -199,46 +191,4 @@ pub unsafe extern "C" fn spillway_view_peek(
 #[unsafe(no_mangle)]
 pub extern "C" fn spillway_view_close(view: spillway_view) -> spillway_status {
     enter(|| VIEWS.close(view))
-}
-
-/// Verifies and decodes as many of `frames` as fit `output`, at the far end of any transport. It
-/// takes `*consumed` bytes and writes `*produced`. Call it again with the rest.
-///
-/// The output is the view's records back to back, each behind its four-byte, big-endian length
-/// unless the partition is self-delimiting. A record may span calls.
-///
-/// A frame that is altered, cut short or out of order gives `SPILLWAY_DAMAGED`. An output that
-/// cannot hold the first frame gives `SPILLWAY_BUFFER_TOO_SMALL`: the store's frame size always
-/// can. Buffers that overlap give `SPILLWAY_INVALID_ARGUMENT`. A failure leaves `*decoder` as it
-/// was.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn spillway_decoder_decode(
-    decoder: *mut spillway_decoder,
-    frames: *const c_void,
-    length: usize,
-    output: *mut c_void,
-    capacity: usize,
-    consumed: *mut usize,
-    produced: *mut usize,
-) -> spillway_status {
-    enter(|| {
-        let apart = frames.addr().saturating_add(length) <= output.addr()
-            || output.addr().saturating_add(capacity) <= frames.addr();
-        ensure!(apart, InvalidArgument, "the frames and the output overlap");
-        // SAFETY: the header's rules for pointers, and the buffers are apart.
-        let (state, frames, output, consumed, produced) = unsafe {
-            (
-                pointers::in_place("decoder", decoder)?,
-                pointers::input("frames", frames.cast(), length)?,
-                pointers::output("output", output.cast(), capacity)?,
-                pointers::result("consumed", consumed)?,
-                pointers::result("produced", produced)?,
-            )
-        };
-        let mut decoder = Decoder { frames_decoded: state.frames_decoded };
-        let done = decoder.decode(frames, output)?;
-        state.frames_decoded = decoder.frames_decoded;
-        (*consumed, *produced) = (done.consumed_bytes, done.produced_bytes);
-        Ok(())
-    })
 }

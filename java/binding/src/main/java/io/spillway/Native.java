@@ -80,6 +80,17 @@ final class Native {
 
     static native void writerClose(long writer);
 
+    static native long fileOpen(byte[] path) throws SpillwayException;
+
+    static native long fileOpenSource(byte[] name, FinishedFile.Fetcher fetcher, long size)
+            throws SpillwayException;
+
+    static native int fileSubpartitions(long file);
+
+    static native long fileOpenView(long file, int start, int end) throws SpillwayException;
+
+    static native void fileClose(long file);
+
     static native long viewOpen(long partition, int start, int end, @Nullable Runnable listener)
             throws SpillwayException;
 

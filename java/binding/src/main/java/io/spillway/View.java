@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each subpartition's records come in the order written. Broadcast records and events come once
  * for each subpartition in the range. A view is read either as records or as frames. It has read
- * its subpartitions to their end once a call has answered {@link Content#END}. After damage or a
- * release, every read fails.
+ * its subpartitions to their end once a read has answered {@link Content#END}; a peek does not
+ * count. After damage or a release, every read fails.
  */
 public final class View implements AutoCloseable {
     private static final Content[] CONTENTS = Content.values();
@@ -18,13 +18,13 @@ public final class View implements AutoCloseable {
 
     private final Handle handle;
 
-    // The library refers to the listener weakly, and a collected partition would be released.
+    // The library holds listeners and sources weakly, and a collected partition would be released.
     @SuppressWarnings("unused")
     private final @Nullable Object[] keptAlive;
 
-    View(Partition partition, long handle, @Nullable Runnable listener) {
+    View(Object partitionOrFile, long handle, @Nullable Runnable listener) {
         this.handle = new Handle(this, handle, Native::viewClose);
-        this.keptAlive = new Object[] {partition, listener};
+        this.keptAlive = new Object[] {partitionOrFile, listener};
     }
 
     /**

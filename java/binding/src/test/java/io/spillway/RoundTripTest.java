@@ -119,7 +119,10 @@ class RoundTripTest extends StoreTestBase {
                         }
                     }
                 }
-                assertThat(waits).isPositive();
+                if (mode == ReadMode.MMAP) {
+                    // Only I/O threads read from a mapping.
+                    assertThat(waits).isPositive();
+                }
                 assertThat(Arrays.deepEquals(read.toArray(), written.toArray())).isTrue();
                 Stats stats = other.stats();
                 assertThat(stats.storedBytesWritten() < stats.rawBytesWritten())
