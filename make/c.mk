@@ -54,8 +54,6 @@ VALGRIND := valgrind -q --error-exitcode=1 --fair-sched=try --leak-check=full \
 test: test-c test-rust-example
 lint: lint-c
 
-# One test forces a panic, whose backtrace would only be noise.
-test-c: export RUST_BACKTRACE := 0
 test-c: test-c-library
 	$(CC) $(C_FLAGS) examples/release.c $(C_LINK) -o $(C_BUILD)/release
 	$(C_BUILD)/release $(C_BUILD) | diff examples/release.out -

@@ -41,6 +41,10 @@ impl Directories {
         Ok(Self { all, next_turn, next_unserved, has_warned_of_holes })
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.all.len()
+    }
+
     /// Calls `create` for one directory after another, the healthy ones first, until it succeeds.
     pub(super) fn place<T>(&self, create: impl Fn(&Arc<Directory>) -> Result<T>) -> Result<T> {
         let (mut healthy, mut others): (Vec<_>, Vec<_>) =

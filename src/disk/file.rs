@@ -51,7 +51,6 @@ impl PartitionFile {
     }
 
     /// Which of the store's directories holds the file, once that is made.
-    #[expect(dead_code)]
     pub(crate) fn directory_number(&self) -> usize {
         self.location().directory.number
     }

@@ -31,6 +31,10 @@ struct State {
 }
 
 impl State {
+    fn next_pause(&self) -> Duration {
+        (2 * self.last_pause).clamp(FIRST_PAUSE, LONGEST_PAUSE)
+    }
+
     fn queue_retries(&mut self) {
         self.retry_at = None;
         self.tasks.extend(self.retries.drain(..));
@@ -60,10 +64,8 @@ impl Janitor {
         let mut state = self.state.lock();
         if !state.closed {
             state.retries.push(Box::new(task));
-            if state.retry_at.is_none() {
-                state.last_pause = (2 * state.last_pause).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-                state.retry_at = Some(Instant::now() + state.last_pause);
-            }
+            let pause = state.next_pause();
+            state.retry_at.get_or_insert(Instant::now() + pause);
         }
         drop(state);
         self.submitted.notify_one();
@@ -79,7 +81,10 @@ impl Janitor {
         let mut state = self.run_all(self.state.lock());
         while !state.closed {
             match state.retry_at.map(|at| at.saturating_duration_since(Instant::now())) {
-                Some(Duration::ZERO) => state.queue_retries(),
+                Some(Duration::ZERO) => {
+                    state.last_pause = state.next_pause();
+                    state.queue_retries();
+                }
                 Some(pause) => state = self.submitted.wait(state, Some(pause)),
                 None => {
                     state.last_pause = Duration::ZERO;

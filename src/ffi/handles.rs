@@ -27,7 +27,6 @@ pub(super) struct Table<T> {
 struct Slots<T> {
     all: Vec<Slot<T>>,
     free: Vec<usize>,
-    live: usize,
 }
 
 struct Slot<T> {
@@ -37,7 +36,7 @@ struct Slot<T> {
 
 impl<T> Table<T> {
     const fn new(kind: u64, name: &'static str) -> Self {
-        let slots = Slots { all: Vec::new(), free: Vec::new(), live: 0 };
+        let slots = Slots { all: Vec::new(), free: Vec::new() };
         Self { kind, name, slots: RwLock::new(slots) }
     }
 
@@ -50,7 +49,6 @@ impl<T> Table<T> {
         if index == slots.all.len() {
             slots.all.push(Slot { generation: 0, value: None });
         }
-        slots.live += 1;
         slots.all[index].value = Some(value);
         Ok(self.handle(index, slots.all[index].generation))
     }
@@ -63,7 +61,6 @@ impl<T> Table<T> {
     fn remove(&self, handle: u64) -> Result<Arc<T>> {
         let mut slots = self.slots.write();
         let (index, value) = self.find(&slots, handle)?;
-        slots.live -= 1;
         slots.all[index].value = None;
         // A slot that has run out of generations is never used again.
         if let Some(generation) = slots.all[index].generation.checked_add(1) {
@@ -116,15 +113,6 @@ pub(super) fn insert_partition((partition, writer): (Partition, Writer)) -> Resu
     let partition = PARTITIONS.insert(partition)?;
     let writer = WRITERS.insert(writer).or_else(|full| PARTITIONS.close(partition).and(Err(full)));
     Ok((partition, writer?))
-}
-
-/// How many handles of all kinds are open, for tests that look for leaks.
-#[cfg(feature = "jni")]
-pub(super) fn live_count() -> usize {
-    STORES.slots.read().live
-        + PARTITIONS.slots.read().live
-        + WRITERS.slots.read().live
-        + VIEWS.slots.read().live
 }
 
 /// An object that serves one call at a time. Another thread waits its turn, and a call from inside

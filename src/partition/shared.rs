@@ -34,7 +34,7 @@ impl Context {
         read_memory_bytes: usize,
     ) -> Self {
         Self {
-            read_ahead: ReadAhead::new(storage.counters.clone(), read_memory_bytes, frame_bytes),
+            read_ahead: ReadAhead::new(&storage, read_memory_bytes, frame_bytes),
             storage,
             codec,
             directories: DirectoryCache::new(),

@@ -2,8 +2,8 @@ use super::lifecycle::Listener;
 use super::shared::Shared;
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::read::{
-    Ahead, Blocking, Cached, Chunk, Cursor, Item, Next, OpenedReader, Reader, Records, Request,
-    Source, Stop,
+    Ahead, Blocking, Cached, Chunk, Cursor, Item, Next, OpenedReader, Pace, Reader, Records,
+    Request, Source, Stop,
 };
 use std::ops::Range;
 use std::sync::Arc;
@@ -48,7 +48,7 @@ struct Frames {
     reader: Reader,
     /// Whether read-ahead may hold something for this view. If not, reads skip its lock.
     has_asked_ahead: bool,
-    lost_windows: u32,
+    pace: Arc<Pace>,
     failure: Option<Error>,
 }
 
@@ -71,7 +71,7 @@ impl View {
             listener,
             reader,
             has_asked_ahead: false,
-            lost_windows: 0,
+            pace: Arc::default(),
             failure: None,
         };
         Ok(Self { origin: Origin::Store(frames), style: Style::Undecided })
@@ -191,10 +191,7 @@ impl Frames {
             Chunk::Frames(0) | Chunk::Pending => {}
             Chunk::Frames(bytes) | Chunk::Event(bytes) => {
                 self.shared.counters().stored_bytes_read.add(bytes as u64);
-                self.lost_windows = 0;
-                if self.has_asked_ahead {
-                    self.shared.context.read_ahead.renew((self.shared.file.id, self.number));
-                }
+                self.pace.note_delivery();
             }
             Chunk::End => self.shared.lifecycle.reach_end(self.number)?,
         }
@@ -224,10 +221,7 @@ impl Frames {
                     Ahead::Waiting => return Ok(None),
                     Ahead::Failed(error) => return Err(self.fail(error)),
                     Ahead::Ready(window) => Some(window),
-                    Ahead::Nothing => {
-                        self.lost_windows += u32::from(self.has_asked_ahead);
-                        None
-                    }
+                    Ahead::Nothing => None,
                 };
                 window.as_ref().inspect(|window| window.lead(&mut self.reader.cursor));
                 let result =
@@ -251,7 +245,7 @@ impl Frames {
                     view: self.number,
                     file: self.shared.file.clone(),
                     cursor: self.reader.cursor.clone(),
-                    lost_windows: self.lost_windows,
+                    pace: self.pace.clone(),
                     listener: self.listener.clone(),
                 });
                 Ok(None)

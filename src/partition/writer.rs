@@ -6,6 +6,9 @@ use crate::write::{BatchEntry, PageSource, Scatter};
 use std::io::Read;
 use std::sync::Arc;
 
+/// How much of a record `write_from` reads before it changes anything.
+const UNDOABLE_BYTES: usize = 64 << 10;
+
 /// Writes one partition, and owns the memory for that.
 ///
 /// A bad argument changes nothing. Any other failure releases the partition, and so does dropping
@@ -48,8 +51,30 @@ impl Writer {
 
     /// Appends one record of `length` bytes from `source`, without holding all of it in memory.
     ///
-    /// If `source` fails or ends early, the writer fails.
-    pub fn write_from(&mut self, target: Target, length: usize, source: impl Read) -> Result<()> {
+    /// A `source` that fails or ends within its first 64 KiB is a bad argument. Later, a part of the
+    /// record may be on disk, so the writer fails with [`ErrorKind::Io`].
+    pub fn write_from(
+        &mut self,
+        target: Target,
+        length: usize,
+        mut source: impl Read,
+    ) -> Result<()> {
+        self.check_entries(&[entry_for(target, length)?])?;
+        self.run(|_| Ok(()))?;
+        let mut start = vec![0; length.min(UNDOABLE_BYTES)];
+        source.read_exact(&mut start).map_err(|cause| {
+            error!(ErrorKind::InvalidArgument, "cannot read a record of {length} bytes: {cause}")
+        })?;
+        self.write_streaming(target, length, start.chain(source))
+    }
+
+    /// As `write_from`, with no copy, for a `source` that is known to be whole.
+    pub(crate) fn write_streaming(
+        &mut self,
+        target: Target,
+        length: usize,
+        source: impl Read,
+    ) -> Result<()> {
         let entry = entry_for(target, length)?;
         self.check_entries(&[entry])?;
         let prefix = entry.length.to_be_bytes();

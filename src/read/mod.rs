@@ -18,7 +18,7 @@ mod records;
 mod source;
 mod window;
 
-pub(crate) use ahead::{Ahead, ReadAhead, Request};
+pub(crate) use ahead::{Ahead, Pace, ReadAhead, Request};
 pub use answers::{Chunk, Item, Next};
 pub(crate) use cache::DirectoryCache;
 pub(crate) use cursor::Cursor;

@@ -51,7 +51,9 @@ impl Store {
 
     pub(crate) fn open_on(disk: Box<dyn Disk>, options: &StoreOptions) -> Result<Self> {
         let store = Self::open_without_threads(disk, options)?;
-        let io = std::iter::repeat_n((Role::Io, "spillway-io"), options.io_threads);
+        // No directory gets the last one, in case it hangs.
+        let io_threads = options.io_threads + usize::from(options.directories.len() > 1);
+        let io = std::iter::repeat_n((Role::Io, "spillway-io"), io_threads);
         let janitors = options.directories.iter().map(|_| (Role::Janitor, "spillway-janitor"));
         for (role, name) in io.chain(janitors) {
             let worker = store.worker(role);

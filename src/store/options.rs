@@ -25,7 +25,8 @@ pub struct StoreOptions {
     pub read_memory_bytes: usize,
     /// The most that all files hold together. By default there is no quota.
     pub max_disk_bytes: Option<u64>,
-    /// Threads that read for views that must not wait: 1 to 256. The default is 2.
+    /// Threads that read for views that must not wait: 1 to 256. The default is 2. With several
+    /// directories there is one more, so that one which hangs cannot take them all.
     pub io_threads: usize,
 }
 

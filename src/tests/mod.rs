@@ -5,6 +5,8 @@ mod backlog;
 #[cfg(not(spillway_loom))]
 mod calls;
 #[cfg(not(spillway_loom))]
+mod directories;
+#[cfg(not(spillway_loom))]
 mod faults;
 #[cfg(not(spillway_loom))]
 mod logs;

@@ -260,6 +260,6 @@ impl Scatter {
 }
 
 fn fill(buffer: &mut [u8], source: &mut dyn Read) -> Result<()> {
-    let failed = |cause| error!(ErrorKind::InvalidArgument, "cannot read the record: {cause}");
+    let failed = |cause| error!(ErrorKind::Io, "cannot read the record: {cause}");
     source.read_exact(buffer).map_err(failed)
 }

@@ -2,8 +2,6 @@
 #include "check.h"
 
 // The library exports this for the tests, and the header leaves it out.
-spillway_status spillway_internal_force_panic(void);
-
 enum { STORE, PARTITION, WRITER, VIEW, KINDS };
 
 static const int32_t WAIT = SPILLWAY_WAIT_FOR_DISK;
@@ -186,15 +184,8 @@ static void a_refused_call_destroys_its_callback_and_zeroes_its_handles(void) {
     CHECK(counts.calls == 0 && counts.destroys == 1 && made == 0);
 }
 
-static void a_panic_comes_back_as_a_status(void) {
-    GIVES(SPILLWAY_INTERNAL, spillway_internal_force_panic());
-    CHECK(strstr(spillway_error_message(), "forced by a test"));
-    OK(spillway_store_close(open_store(small_store())));
-}
-
 void misuse_tests(void) {
     RUN(zero_stale_invented_and_wrong_kind_handles_are_refused);
     RUN(null_pointers_bad_ranges_and_short_buffers_are_refused);
     RUN(a_refused_call_destroys_its_callback_and_zeroes_its_handles);
-    RUN(a_panic_comes_back_as_a_status);
 }

@@ -1,7 +1,7 @@
 //! A bad argument or a call out of turn is an error, and changes nothing.
 
 use crate::support::*;
-use spillway::ErrorKind::{BufferTooSmall, InvalidArgument, InvalidState, Released};
+use spillway::ErrorKind::{BufferTooSmall, InvalidArgument, InvalidState, Io, Released};
 use spillway::{
     BatchEntry, Chunk, Decoder, PartitionOptions, PartitionState, ReadMode, Store, StoreOptions,
     Target, Wait,
@@ -58,6 +58,9 @@ fn a_bad_write_changes_nothing() {
 
     let script = Script::even(2, 2, 10);
     script.write_to(&mut writer).unwrap();
+    for (length, source) in [(10, &b"short"[..]), (MIB, &[0; 64 * KIB - 1])] {
+        assert_fails(writer.write_from(Target::Broadcast, length, source), InvalidArgument);
+    }
     writer.finish().unwrap();
     assert_fails(writer.write(Target::Broadcast, b"late"), InvalidState);
     assert_fails(writer.write_event(b"late"), InvalidState);
@@ -67,11 +70,11 @@ fn a_bad_write_changes_nothing() {
 }
 
 #[test]
-fn a_source_that_ends_early_fails_the_partition() {
+fn a_source_that_ends_when_64_kib_of_its_record_are_written_fails_the_partition() {
     let fixture = Fixture::new(ReadMode::Pread);
     let (partition, mut writer) = fixture.store.create_partition(PartitionOptions::new(1)).unwrap();
-    assert_fails(writer.write_from(Target::Subpartition(0), 10, &b"short"[..]), InvalidArgument);
-    assert_fails(writer.finish(), InvalidArgument);
+    assert_fails(writer.write_from(Target::Subpartition(0), MIB, &[0; 64 * KIB][..]), Io);
+    assert_fails(writer.finish(), Io);
     assert_eq!(partition.state(), PartitionState::Released);
     assert_names(&assert_fails(partition.open_view(0..1, None), Released), "its writer failed");
     fixture.assert_nothing_left();

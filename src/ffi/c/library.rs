@@ -31,10 +31,3 @@ pub unsafe extern "C" fn spillway_log_set_callback(
         Ok(())
     })
 }
-
-/// Lets the tests see a panic come back as a status. It is no part of the interface.
-/// cbindgen:ignore
-#[unsafe(no_mangle)]
-pub extern "C" fn spillway_internal_force_panic() -> spillway_status {
-    enter(|| panic!("forced by a test"))
-}

@@ -85,3 +85,12 @@ fn each_status_has_the_number_of_its_kind() {
         assert_eq!(status_of(kind), kind as i32);
     }
 }
+
+#[test]
+fn a_panic_comes_back_as_a_status_with_its_text() {
+    assert_eq!(enter(|| panic!("a bug")), SPILLWAY_INTERNAL);
+    // SAFETY: the text lasts until another call fails on this thread.
+    let message = unsafe { std::ffi::CStr::from_ptr(spillway_error_message()) };
+    assert_eq!(message, c"Spillway panicked: a bug");
+    assert_eq!(enter(|| Ok(())), SPILLWAY_OK);
+}

@@ -69,3 +69,13 @@ fn unsigned<T: TryFrom<i64>>(what: &str, value: impl Into<i64>) -> Result<T> {
     let refused = |_| error!(ErrorKind::InvalidArgument, "{what} cannot be {value}").into();
     T::try_from(value).map_err(refused)
 }
+
+#[test]
+fn a_panic_becomes_a_failure_for_java_to_throw() {
+    let result: Result<()> = super::without_panic(|| panic!("a bug"));
+    let Err(Failure(error)) = result else { unreachable!() };
+    assert_eq!(
+        (error.kind(), &*error.to_string()),
+        (ErrorKind::Internal, "Spillway panicked: a bug")
+    );
+}

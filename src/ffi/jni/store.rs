@@ -30,16 +30,6 @@ natives! {
         Ok(env.byte_array_from_slice(crate::cpu_path().as_bytes())?)
     }
 
-    "liveObjects"
-    fn live_objects(env) -> JLongArray<'local> {
-        long_array(env, &[handles::live_count() as u64, Callee::live_count() as u64])
-    }
-
-    "forcePanic"
-    fn force_panic(_) -> () {
-        panic!("forced by a test")
-    }
-
     "probe"
     fn probe(env, directory: JByteArray<'local>) -> JLongArray<'local> {
         let directory = env.convert_byte_array(&directory)?;

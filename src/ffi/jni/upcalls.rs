@@ -7,7 +7,6 @@ use jni::refs::{Global, Weak};
 use jni::signature::{Primitive, ReturnType};
 use jni::{Env, JavaVM, errors, jni_sig, jni_str, sys};
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 const VOID: ReturnType = ReturnType::Primitive(Primitive::Void);
@@ -19,11 +18,11 @@ struct Methods {
     log: JStaticMethodID,
     run_callback: JStaticMethodID,
     take_page: JStaticMethodID,
+    refuse_page: JStaticMethodID,
     give_back_pages: JStaticMethodID,
 }
 
 static METHODS: OnceLock<Methods> = OnceLock::new();
-static LIVE_REFERENCES: AtomicUsize = AtomicUsize::new(0);
 
 #[unsafe(no_mangle)]
 extern "system" fn JNI_OnLoad(vm: *mut sys::JavaVM, _: *mut c_void) -> sys::jint {
@@ -51,6 +50,7 @@ fn look_up_methods(env: &mut Env<'_>) -> errors::Result<Methods> {
         log: method!("log", "(I[B)V"),
         run_callback: method!("runCallback", "(Ljava/lang/Object;)V"),
         take_page: method!("takePage", "(Ljava/lang/Object;)Ljava/nio/ByteBuffer;"),
+        refuse_page: method!("refusePage", "(Ljava/lang/Object;)V"),
         give_back_pages: method!("giveBackPages", "(Ljava/lang/Object;)V"),
         class: env.new_global_ref(&class)?,
     })
@@ -112,17 +112,15 @@ impl Callee {
         if object.is_null() {
             return Ok(None);
         }
-        let reference = env.new_weak_ref(object)?;
-        LIVE_REFERENCES.fetch_add(1, Relaxed);
-        Ok(Some(Self(reference)))
-    }
-
-    pub(super) fn live_count() -> usize {
-        LIVE_REFERENCES.load(Relaxed)
+        Ok(Some(Self(env.new_weak_ref(object)?)))
     }
 
     pub(super) fn run(&self) {
         in_java(|env| self.call(env, methods().run_callback, VOID).map(drop));
+    }
+
+    pub(super) fn refuse_page(&self) {
+        in_java(|env| self.call(env, methods().refuse_page, VOID).map(drop));
     }
 
     pub(super) fn give_back_pages(&self) {
@@ -156,11 +154,5 @@ impl Callee {
         // SAFETY: each caller names a method of this class that takes one Object, with its own
         // result type.
         unsafe { env.call_static_method_unchecked(&methods().class, method, result, &arguments) }
-    }
-}
-
-impl Drop for Callee {
-    fn drop(&mut self) {
-        LIVE_REFERENCES.fetch_sub(1, Relaxed);
     }
 }

@@ -8,6 +8,7 @@ use crate::ffi::handles::WRITERS;
 use crate::frame::Target;
 use crate::write::{BatchEntry, Page, PageSource};
 use jni::objects::{JByteArray, JByteBuffer, JIntArray};
+use std::collections::BTreeSet;
 
 const MIN_PAGE_BYTES: usize = 1 << 10;
 
@@ -16,6 +17,8 @@ pub(super) struct LentPages {
     lender: Callee,
     page_bytes: usize,
     expected_pages: usize,
+    /// The address of each page that is out.
+    lent: BTreeSet<usize>,
 }
 
 impl LentPages {
@@ -27,7 +30,7 @@ impl LentPages {
             "the page size must be a power of two, and at least {MIN_PAGE_BYTES}, not {page_bytes}"
         );
         let expected_pages = unsigned("the count of pages", expected_pages)?;
-        Ok(Box::new(Self { lender, page_bytes, expected_pages }))
+        Ok(Box::new(Self { lender, page_bytes, expected_pages, lent: BTreeSet::new() }))
     }
 }
 
@@ -42,13 +45,22 @@ impl PageSource for LentPages {
 
     fn take(&mut self) -> Option<Page> {
         let (start, _) = self.lender.take_page().filter(|page| page.1 >= self.page_bytes)?;
-        // SAFETY: the buffer is that long. The lender keeps it alive, and from all other use, until
-        // `give_back` or the writer's close, and by then the page is gone.
+        let overlapping =
+            (start.addr() + 1).saturating_sub(self.page_bytes)..start.addr() + self.page_bytes;
+        if self.lent.range(overlapping).next().is_some() {
+            self.lender.refuse_page();
+            return None;
+        }
+        self.lent.insert(start.addr());
+        // SAFETY: the buffer is that long, and shares no byte with another page. The lender keeps it
+        // alive, and from all other use, until `give_back` or the writer's close, and by then the
+        // page is gone.
         Some(Page::Lent(unsafe { std::slice::from_raw_parts_mut(start, self.page_bytes) }))
     }
 
     fn give_back(&mut self, pages: &mut Vec<Page>) {
         pages.clear();
+        self.lent.clear();
         self.lender.give_back_pages();
     }
 }
@@ -69,7 +81,7 @@ natives! {
     fn write(env, writer: i64, target: i32, array: JByteArray<'local>, direct: JByteBuffer<'local>, offset: i32, length: i32) -> () {
         let record = JavaBytes::new(env, &array, &direct, offset, length)?;
         let target = Target::from_number(target as u32);
-        Ok(WRITERS.with(writer as u64, |writer| writer.write_from(target, record.len(), record))?)
+        Ok(WRITERS.with(writer as u64, |writer| writer.write_streaming(target, record.len(), record))?)
     }
 
     "writerWriteEvent"

@@ -8,7 +8,7 @@ mod source;
 
 pub use consumer::{Bell, Consumer, read_stream};
 pub use fixture::{Fixture, files_under, with_256_descriptors};
-pub use process::{in_own_process, is_child, own_process, status_bytes};
+pub use process::{in_own_process, is_child, own_process, soon, status_bytes};
 pub use script::{Entry, Script, noise};
 pub use source::Memory;
 

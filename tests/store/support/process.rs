@@ -36,7 +36,7 @@ pub fn status_bytes(name: &str) -> usize {
     line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() << 10
 }
 
-pub(super) fn soon(mut condition: impl FnMut() -> bool) -> bool {
+pub fn soon(mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
         if start.elapsed() > PATIENCE {

@@ -2,6 +2,7 @@ package io.spillway;
 
 import java.lang.ref.Cleaner;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 
 /**
@@ -11,6 +12,8 @@ import java.util.function.LongConsumer;
 final class Handle {
     private static final Cleaner CLEANER =
             Cleaner.create(task -> Store.newDaemon("spillway-cleaner", task));
+
+    private static final AtomicLong OPEN = new AtomicLong();
 
     final long value;
     private final Closer closer;
@@ -33,6 +36,7 @@ final class Handle {
             }
             try {
                 close.accept(value);
+                OPEN.decrementAndGet();
             } catch (IllegalStateException refused) {
                 // It came from inside one of the object's own calls, so a later close must work.
                 isClosed.set(false);
@@ -46,6 +50,11 @@ final class Handle {
         this.value = value;
         this.closer = new Closer(value, close);
         this.cleanable = CLEANER.register(owner, closer);
+        OPEN.incrementAndGet();
+    }
+
+    static long openCount() {
+        return OPEN.get();
     }
 
     void close() {

@@ -40,6 +40,11 @@ final class LentPages {
         }
     }
 
+    /** For a page that overlaps another, which only the library can see. */
+    void refuse() {
+        failure = new IllegalArgumentException("a page shares memory with one that is still lent");
+    }
+
     void giveBack() {
         lent.clear();
         try {

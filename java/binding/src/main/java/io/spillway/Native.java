@@ -14,11 +14,6 @@ final class Native {
 
     static native byte[] cpuPath();
 
-    /** The counts of open handles and of JNI references, for tests that look for leaks. */
-    static native long[] liveObjects();
-
-    static native void forcePanic() throws SpillwayException;
-
     /** Returns 1 or 0 for each of RWF_NOWAIT, hole punching and MADV_POPULATE_READ. */
     static native long[] probe(byte[] directory) throws SpillwayException;
 
@@ -170,6 +165,10 @@ final class Native {
 
     static @Nullable ByteBuffer takePage(Object pages) {
         return ((LentPages) pages).take();
+    }
+
+    static void refusePage(Object pages) {
+        ((LentPages) pages).refuse();
     }
 
     static void giveBackPages(Object pages) {

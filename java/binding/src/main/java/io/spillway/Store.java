@@ -56,7 +56,9 @@ public final class Store implements AutoCloseable {
             for (int index = 0; index < options.directories.size(); index++) {
                 newDaemon("spillway-janitor", () -> Native.storeServe(handle, true)).start();
             }
-            for (int index = 0; index < options.ioThreads; index++) {
+            // No directory gets the last one, in case it hangs.
+            int ioThreads = options.ioThreads + (options.directories.size() > 1 ? 1 : 0);
+            for (int index = 0; index < ioThreads; index++) {
                 newDaemon("spillway-io-" + index, () -> Native.storeServe(handle, false)).start();
             }
         } catch (RuntimeException | Error failure) {

@@ -47,13 +47,6 @@ final class Fixtures {
         }
     }
 
-    /** Open handles, and JNI references. */
-    static List<Long> liveObjects() {
-        NativeLibrary.ensureLoaded();
-        long[] counts = Native.liveObjects();
-        return List.of(counts[0], counts[1]);
-    }
-
     static <T> void await(String what, Callable<T> actual, T expected) throws Exception {
         long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(30);
         while (!actual.call().equals(expected) && System.nanoTime() - deadline < 0) {

@@ -2,6 +2,7 @@ package io.spillway;
 
 import static io.spillway.Fixtures.consume;
 import static io.spillway.Fixtures.numbered;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -140,10 +141,9 @@ class MisuseTest extends StoreTestBase {
     }
 
     @Test
-    void aPanicComesBackAsAnException() {
-        assertThatThrownBy(Native::forcePanic)
+    void theStatusOfAPanicIsAnException() {
+        assertThat(Native.newException(12, "Spillway panicked".getBytes(UTF_8)))
                 .isExactlyInstanceOf(SpillwayException.class)
-                .hasMessageContaining("forced by a test");
-        assertThat(store.stats().livePartitions()).isZero();
+                .hasMessage("Spillway panicked");
     }
 }

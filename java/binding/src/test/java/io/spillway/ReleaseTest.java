@@ -162,20 +162,20 @@ class ReleaseTest extends StoreTestBase {
 
     @Test
     void theCleanerClosesWhatWasForgottenEvenIfItsCallbacksReferToIt() throws Exception {
-        List<Long> before = Fixtures.liveObjects();
-        forgetEverything();
+        LiveObjects before = new LiveObjects();
+        forgetEverything(before);
         Fixtures.await(
                 "handles and references",
                 () -> {
                     System.gc();
-                    return Fixtures.liveObjects();
+                    return before.added();
                 },
-                before);
+                LiveObjects.NONE);
         // The store's own handle goes just before its folder does.
         Fixtures.await("the stores' folders", () -> folder.toFile().list().length, 1);
     }
 
-    private void forgetEverything() throws IOException {
+    private void forgetEverything(LiveObjects before) throws IOException {
         Store forgotten = Store.open(new StoreOptions(folder));
         Object[] owned = new Object[3];
         Runnable refersToAll = () -> owned[0] = null;
@@ -187,6 +187,8 @@ class ReleaseTest extends StoreTestBase {
         owned[1] = partition.openView(0, 1, refersToAll);
         owned[2] = unfinished;
         assertThat(filesUnder(folder)).isNotEmpty();
+        assertThat(before.added()).allMatch(count -> count > 0);
+        Reference.reachabilityFence(owned);
     }
 
     @Test

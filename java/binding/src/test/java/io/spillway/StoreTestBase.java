@@ -3,7 +3,6 @@ package io.spillway;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
-import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -14,18 +13,18 @@ abstract class StoreTestBase {
 
     @TempDir Path folder;
     Store store;
-    private List<Long> liveAtStart;
+    private LiveObjects liveAtStart;
 
     @BeforeEach
     void openStore() throws SpillwayException {
-        liveAtStart = Fixtures.liveObjects();
+        liveAtStart = new LiveObjects();
         store = Store.open(new StoreOptions(folder).frameBytes(FRAME_BYTES));
     }
 
     @AfterEach
     void closeStore() throws Exception {
         store.close();
-        Fixtures.await("handles and references", Fixtures::liveObjects, liveAtStart);
+        Fixtures.await("handles and references", liveAtStart::added, LiveObjects.NONE);
         assertThat(Fixtures.filesUnder(folder)).isEmpty();
     }
 }

@@ -61,6 +61,7 @@ class StressTest {
     public static void main(String[] arguments) throws Exception {
         Path folder = Path.of(arguments[0]);
         SplittableRandom seeds = new SplittableRandom(Long.parseLong(arguments[1]));
+        LiveObjects atStart = new LiveObjects();
         Map<String, Object> idle = holdings(folder);
         residentKib();
         Race.run(folder, seeds, WARM_UP_RACES);
@@ -70,6 +71,7 @@ class StressTest {
         Race.run(folder, seeds, Integer.parseInt(arguments[2]));
 
         Fixtures.await("holdings", () -> holdings(folder), idle);
+        Fixtures.await("handles and references", atStart::added, LiveObjects.NONE);
         long growthKib = residentKib() - startKib;
         System.out.println(new TreeMap<>(Race.OUTCOMES) + ", grew by " + growthKib + " KiB");
         assertThat(growthKib).isLessThan(RESIDENT_SLACK_KIB);
@@ -88,7 +90,6 @@ class StressTest {
         }
         List<String> mappings = Files.readAllLines(Path.of("/proc/self/maps"));
         return Map.of(
-                "handles and references", Fixtures.liveObjects(),
                 "descriptors", descriptors,
                 "mappings", mappings.stream().filter(line -> line.contains(name)).count(),
                 "files", List.of(folder.toFile().list()),

@@ -101,6 +101,43 @@ class WriteMemoryTest extends StoreTestBase {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 4095, -1, -4095})
+    void aPageThatOverlapsOneThatIsStillLentIsRefused(int shift) throws IOException {
+        try (Partition partition = partitionOnTwoPagesApart(shift)) {
+            assertThatThrownBy(() -> writeAll(partition))
+                    .isInstanceOf(IllegalArgumentException.class)
+                    .hasMessageContaining("still lent");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {4096, -4096})
+    void pagesMayLieSideBySide(int shift) throws IOException {
+        try (Partition partition = partitionOnTwoPagesApart(shift)) {
+            writeAll(partition);
+            assertThat(Fixtures.consume(partition, 0, 3)).hasSize(1500);
+        }
+    }
+
+    private Partition partitionOnTwoPagesApart(int shift) throws IOException {
+        ByteBuffer memory = ByteBuffer.allocateDirect(3 * 4096);
+        return partitionOn(
+                new PagePool(2) {
+                    private int taken;
+
+                    @Override
+                    public ByteBuffer take() {
+                        return taken == 2 ? null : memory.position(4096 + shift * taken++).slice();
+                    }
+
+                    @Override
+                    public void giveBack() {
+                        taken = 0;
+                    }
+                });
+    }
+
     @Test
     void theMemoryCannotCloseItsOwnWriter() throws IOException {
         Writer[] writer = new Writer[1];

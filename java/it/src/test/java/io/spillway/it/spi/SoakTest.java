@@ -93,7 +93,7 @@ class SoakTest {
         slots.get(0).drop();
         pair.assertNothingLeft();
         long descriptors = countDescriptors();
-        LiveObjects live = LiveObjects.count();
+        LiveObjects live = new LiveObjects();
 
         List<Callable<Void>> workers = new ArrayList<>();
         for (int thread = 0; thread < THREADS; thread++) {
@@ -117,9 +117,7 @@ class SoakTest {
         Nodes.eventually(
                 () -> {
                     assertThat(countDescriptors()).isLessThanOrEqualTo(descriptors);
-                    LiveObjects left = LiveObjects.count();
-                    assertThat(left.handles()).isLessThanOrEqualTo(live.handles());
-                    assertThat(left.references()).isLessThanOrEqualTo(live.references());
+                    assertThat(live.added()).isEqualTo(LiveObjects.NONE);
                 });
         ShuffleNode producer = pair.producer();
         assertThat(producer.gauge("releasedByScheduler") + producer.gauge("releasedByConsumption"))
