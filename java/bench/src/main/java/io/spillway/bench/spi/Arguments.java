@@ -80,7 +80,7 @@ final class Arguments {
     }
 
     int turns() {
-        return number("turns", line.hasOption("full") ? 3 : 5, 1, 1000);
+        return number("turns", 3, 1, 1000);
     }
 
     int readers() {
@@ -139,8 +139,7 @@ final class Arguments {
                 .addOption(valued("cache", "list", Names.ofAll(Cache.class)))
                 .addOption(valued("contenders", "list", "all, " + Names.ofAll(Contender.class)))
                 .addOption(valued("mib", "n", "the size of a run (512)"))
-                .addOption(
-                        valued("turns", "n", "measured runs of each contender (5; 3 with --full)"))
+                .addOption(valued("turns", "n", "measured runs of each contender (3)"))
                 .addOption(valued("readers", "n", "how many of the 16 gates read at once (16)"))
                 .addOption(valued("directory", "path", "where shuffle files go"))
                 .addOption(valued("report", "prefix", "where the .md and the .svg go"))

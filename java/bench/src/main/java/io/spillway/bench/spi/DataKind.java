@@ -8,7 +8,6 @@ import io.trino.tpch.TextPool;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.SplittableRandom;
-import java.util.function.Supplier;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.streaming.runtime.streamrecord.StreamElementSerializer;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
@@ -31,7 +30,31 @@ public enum DataKind {
     /** 200 random bytes, which no codec can shrink. */
     RANDOM(DataKind::random),
     /** A key and 1 MiB of text. */
-    LARGE(DataKind::large);
+    LARGE(DataKind::large),
+    /** Two TPC-DS fact tables and two public data sets, each as SQL rows and as tuples. */
+    STORE_SALES(() -> Tables.storeSales().asRows()),
+    STORE_SALES_TUPLES(() -> Tables.storeSales().asTuples()),
+    CATALOG_SALES(() -> Tables.catalogSales().asRows()),
+    CATALOG_SALES_TUPLES(() -> Tables.catalogSales().asTuples()),
+    FLIGHTS(() -> Tables.flights().asRows()),
+    FLIGHTS_TUPLES(() -> Tables.flights().asTuples()),
+    CITIES(() -> Tables.cities().asRows()),
+    CITIES_TUPLES(() -> Tables.cities().asTuples()),
+    /** The cities as lines of JSON. */
+    JSON(() -> Tables.citiesAsJson().asLines()),
+    /** Repetitive JSON log lines. */
+    LOGS(LogLines::new),
+    /** Log lines for the even subpartitions, and rows of six numbers for the odd ones. */
+    MIXED(() -> byParity(new LogLines(), sixNumbers(Integer.MAX_VALUE))),
+    /** Log lines for one hot subpartition, and as many rows of six numbers for all the others. */
+    MIXED_HOT(DataKind::oneHot),
+    /** Rows of six numbers that look alike, but the even subpartitions get the same few again. */
+    MIXED_REPEATS(() -> byParity(sixNumbers(20), sixNumbers(Integer.MAX_VALUE)));
+
+    @FunctionalInterface
+    private interface Sources {
+        Source open() throws IOException;
+    }
 
     /** Serializes the next record, and returns the key that it is partitioned by. */
     @FunctionalInterface
@@ -44,15 +67,15 @@ public enum DataKind {
     private static final int LARGE_BYTES = 1 << 20;
 
     @SuppressWarnings("ImmutableEnumChecker") // Method references hold no state.
-    private final Supplier<Source> sources;
+    private final Sources sources;
 
-    DataKind(Supplier<Source> sources) {
+    DataKind(Sources sources) {
         this.sources = sources;
     }
 
     /** Every source of a kind gives the same records. */
-    Source newSource() {
-        return sources.get();
+    Source newSource() throws IOException {
+        return sources.open();
     }
 
     private static Source lineitem() {
@@ -122,6 +145,40 @@ public enum DataKind {
             int start = random.nextInt(text.size() - LARGE_BYTES);
             row.bigint(random.nextLong());
             return row.string(text.getText(start, start + LARGE_BYTES)).writeTo(target);
+        };
+    }
+
+    private static Source sixNumbers(int distinctRows) {
+        SplittableRandom choices = new SplittableRandom(SEED);
+        Row row = new Row(6);
+        return target -> {
+            SplittableRandom random = new SplittableRandom(choices.nextInt(distinctRows));
+            for (int bits = 24; bits > 0; bits -= 4) {
+                row.bigint(random.nextInt(1 << bits));
+            }
+            return row.writeTo(target);
+        };
+    }
+
+    private static Source byParity(Source even, Source odd) {
+        SplittableRandom random = new SplittableRandom(SEED);
+        return target -> {
+            long key = random.nextLong();
+            (RecordPool.hashOf(key) % 2 == 0 ? even : odd).writeNext(target);
+            return key;
+        };
+    }
+
+    private static Source oneHot() {
+        SplittableRandom random = new SplittableRandom(SEED);
+        Source lines = new LogLines();
+        Source numbers = sixNumbers(Integer.MAX_VALUE);
+        return target -> {
+            if (random.nextBoolean()) {
+                return numbers.writeNext(target);
+            }
+            lines.writeNext(target);
+            return 0;
         };
     }
 

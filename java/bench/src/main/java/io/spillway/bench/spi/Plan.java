@@ -31,6 +31,22 @@ final class Plan {
     /** The kinds over which the headline targets are averaged. */
     static final List<DataKind> HEADLINE_DATA = List.of(LINEITEM, KEYS, LONGS);
 
+    static final List<DataKind> REAL_ROWS =
+            List.of(
+                    DataKind.STORE_SALES,
+                    DataKind.CATALOG_SALES,
+                    DataKind.FLIGHTS,
+                    DataKind.CITIES);
+    static final List<DataKind> REAL_TUPLES =
+            List.of(
+                    DataKind.STORE_SALES_TUPLES,
+                    DataKind.CATALOG_SALES_TUPLES,
+                    DataKind.FLIGHTS_TUPLES,
+                    DataKind.CITIES_TUPLES);
+    static final List<DataKind> TEXT_DATA = List.of(TEXT, DataKind.JSON, DataKind.LOGS);
+
+    private static final List<DataKind> MIXED_DATA =
+            List.of(DataKind.MIXED, DataKind.MIXED_HOT, DataKind.MIXED_REPEATS);
     private static final int SEVERAL_WRITERS = 4;
 
     private final Map<Cell, Set<Contender>> contenders = new LinkedHashMap<>();
@@ -39,20 +55,24 @@ final class Plan {
     static Plan headline() {
         Plan plan = new Plan();
         for (DataKind data : HEADLINE_DATA) {
-            plan.compare(Cell.headline(data), FLINK_NONE, FLINK_ZSTD, FAST, SMALL, PLAIN);
-            plan.compare(Cell.headline(data).remote());
+            plan.compare(Cell.headline(data), FLINK_ZSTD, FAST, SMALL);
         }
-        plan.compare(Cell.headline(RANDOM), PLAIN);
+        REAL_ROWS.forEach(data -> plan.compare(Cell.headline(data), FLINK_ZSTD, SMALL));
+        REAL_TUPLES.forEach(data -> plan.compare(Cell.headline(data)));
+        TEXT_DATA.forEach(data -> plan.compare(Cell.headline(data)));
+        MIXED_DATA.forEach(data -> plan.compare(Cell.headline(data).withSubpartitions(16)));
+        plan.compare(Cell.headline(RANDOM));
         return plan;
     }
 
     /**
-     * Every kind of data at every width and over Netty. The whole product of the dimensions would
+     * Six kinds of data at every width and over Netty. The whole product of the dimensions would
      * take hours, so the others vary one at a time, on the kinds where they matter most.
      */
     static Plan full() {
         Plan plan = headline();
-        for (DataKind data : DataKind.values()) {
+        HEADLINE_DATA.forEach(data -> plan.compare(Cell.headline(data), FLINK_NONE));
+        for (DataKind data : List.of(LINEITEM, KEYS, LONGS, TEXT, RANDOM, DataKind.LARGE)) {
             Cell cell = Cell.headline(data);
             plan.compare(cell, PLAIN);
             plan.compare(cell.remote());

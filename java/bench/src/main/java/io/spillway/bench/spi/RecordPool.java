@@ -25,7 +25,7 @@ public final class RecordPool {
         long key = source.writeNext(record);
         while (Integer.BYTES + record.length() <= pool.remaining()) {
             pool.putInt(record.length()).put(record.getSharedBuffer(), 0, record.length());
-            hashes.add(MathUtils.murmurHash(Long.hashCode(key)));
+            hashes.add(hashOf(key));
             record.clear();
             key = source.writeNext(record);
         }
@@ -33,6 +33,11 @@ public final class RecordPool {
         this.bytes = pool.array();
         this.keyHashes = hashes.build().toArray();
         this.usedBytes = pool.position();
+    }
+
+    /** A record's subpartition is the remainder of this. */
+    static int hashOf(long key) {
+        return MathUtils.murmurHash(Long.hashCode(key));
     }
 
     DataKind kind() {

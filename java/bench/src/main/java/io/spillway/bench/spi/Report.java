@@ -18,7 +18,7 @@ final class Report {
             use plus the peak growth of the resident size outside the heap. "heap" is all Java
             allocation, set-up and the benchmark's own included: an object for each record would
             add 16 or more. Each run reads through 16 gates, and hashes every byte that it reads.
-            Geometric means are over `lineitem`, `keys` and `longs`, with 1,000 subpartitions.
+            Means are geometric, with 1,000 subpartitions.
             """;
 
     private Report() {}
@@ -34,6 +34,7 @@ final class Report {
         if (!cold.isEmpty()) {
             text.append("\n## Reads that reached the disk\n\n").append(diskReads(cold));
         }
+        text.append("\n## `auto` against Flink's default\n\n").append(Targets.renderKinds(results));
         return text.append("\n## Targets\n\n").append(Targets.render(results)).toString();
     }
 

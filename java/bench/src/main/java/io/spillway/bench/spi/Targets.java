@@ -11,9 +11,11 @@ import static io.spillway.bench.spi.Contender.MMAP;
 import static io.spillway.bench.spi.Contender.SMALL;
 import static io.spillway.bench.spi.MarkdownTable.number;
 
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The project's targets, each beside what was measured. One that no cell tested is left out. */
 final class Targets {
@@ -34,6 +36,15 @@ final class Targets {
         }
     }
 
+    private record Group(String name, List<Cell> cells) {
+        static Group of(String name, List<DataKind> kinds) {
+            return new Group(name, kinds.stream().map(Cell::headline).toList());
+        }
+    }
+
+    private static final List<DataKind> REAL_DATA =
+            Stream.concat(Plan.REAL_ROWS.stream(), Plan.REAL_TUPLES.stream()).toList();
+
     private final Results results;
     private final MarkdownTable table =
             new MarkdownTable("contender", "cells", "figure", "target", "measured", "met");
@@ -49,21 +60,27 @@ final class Targets {
     }
 
     private void addAll() {
+        Group headline = Group.of("lineitem, keys, longs", Plan.HEADLINE_DATA);
+        mean(AUTO, FLINK, headline, Figure.WALL, 4);
+        mean(AUTO, FLINK, headline, Figure.BYTES, 0.55);
         for (DataKind data : List.of(DataKind.LINEITEM, DataKind.KEYS)) {
-            Cell cell = Cell.headline(data);
-            single(AUTO, FLINK, cell, Figure.WALL, 2);
-            single(AUTO, FLINK, cell, Figure.BYTES, 1);
-            single(AUTO, FLINK, cell, Figure.MEMORY, 1);
+            single(AUTO, FLINK_ZSTD, Cell.headline(data), Figure.WALL, 5);
+            single(AUTO, FLINK_ZSTD, Cell.headline(data), Figure.BYTES, 0.9);
         }
-        List<Cell> local = Plan.HEADLINE_DATA.stream().map(Cell::headline).toList();
-        List<Cell> remote = local.stream().map(Cell::remote).toList();
-        mean(AUTO, FLINK, local, Figure.WALL, 3);
-        mean(AUTO, FLINK, local, Figure.CPU, 3);
-        mean(AUTO, FLINK, local, Figure.BYTES, 0.85);
+        Group real = Group.of("real data, rows and tuples", REAL_DATA);
+        mean(AUTO, FLINK, real, Figure.WALL, 2.5);
+        mean(AUTO, FLINK, real, Figure.BYTES, 0.75);
+        Plan.TEXT_DATA.forEach(data -> text(Cell.headline(data)));
+        mean(FAST, FLINK, headline, Figure.WALL, 4.5);
+        for (Group rows : List.of(headline, Group.of("real data, rows", Plan.REAL_ROWS))) {
+            mean(SMALL, FLINK_ZSTD, rows, Figure.WALL, 2);
+            mean(SMALL, FLINK_ZSTD, rows, Figure.BYTES, 0.8);
+        }
+        Group remote =
+                new Group(
+                        headline.name() + ", remote",
+                        headline.cells().stream().map(Cell::remote).toList());
         mean(AUTO, FLINK, remote, Figure.WALL, 2.5);
-        mean(AUTO, FLINK, remote, Figure.CPU, 2.5);
-        mean(AUTO, FLINK, remote, Figure.BYTES, 0.85);
-        mean(FAST, FLINK, local, Figure.WALL, 4);
         worst(FAST, FLINK_NONE, Figure.WALL, 1);
         worst(SMALL, FLINK_ZSTD, Figure.WALL, 1.5);
         worst(SMALL, FLINK_ZSTD, Figure.BYTES, 1);
@@ -82,15 +99,53 @@ final class Targets {
                 .ifPresent(ratio -> add(ours, peer, cell.label(), figure, target, ratio));
     }
 
-    private void mean(
-            Contender ours, Contender peer, List<Cell> cells, Figure figure, double target) {
+    /** Text may be faster, or a little less so and smaller. */
+    private void text(Cell cell) {
+        boolean isSmaller =
+                ratio(AUTO, FLINK, cell, Figure.BYTES).filter(bytes -> bytes <= 0.85).isPresent();
+        single(AUTO, FLINK, cell, Figure.WALL, isSmaller ? 1.5 : 1.8);
+        single(AUTO, FLINK, cell, Figure.BYTES, isSmaller ? 0.85 : 1.02);
+    }
+
+    private void mean(Contender ours, Contender peer, Group group, Figure figure, double target) {
+        mean(ours, peer, group, figure)
+                .ifPresent(mean -> add(ours, peer, "mean: " + group.name(), figure, target, mean));
+    }
+
+    private Optional<Double> mean(Contender ours, Contender peer, Group group, Figure figure) {
         List<Double> ratios =
-                cells.stream().flatMap(cell -> ratio(ours, peer, cell, figure).stream()).toList();
-        if (ratios.size() == cells.size()) {
-            double mean = Math.exp(ratios.stream().mapToDouble(Math::log).sum() / ratios.size());
-            String scope = "geometric mean, " + Names.of(cells.get(0).channels());
-            add(ours, peer, scope, figure, target, mean);
+                group.cells().stream()
+                        .flatMap(cell -> ratio(ours, peer, cell, figure).stream())
+                        .toList();
+        return ratios.size() < group.cells().size()
+                ? Optional.empty()
+                : Optional.of(
+                        Math.exp(ratios.stream().mapToDouble(Math::log).sum() / ratios.size()));
+    }
+
+    /** One line for each kind that compresses, and their mean. */
+    static String renderKinds(Results results) {
+        Targets targets = new Targets(results);
+        List<DataKind> kinds =
+                Stream.of(Plan.HEADLINE_DATA, REAL_DATA, Plan.TEXT_DATA)
+                        .flatMap(List::stream)
+                        .toList();
+        List<Group> lines = new ArrayList<>();
+        kinds.forEach(kind -> lines.add(Group.of(Names.of(kind), List.of(kind))));
+        lines.add(Group.of("**geometric mean**", kinds));
+        MarkdownTable table =
+                new MarkdownTable("data", "speed, wall", "speed, CPU", "bytes on disk");
+        for (Group line : lines) {
+            List<String> cells =
+                    Stream.of(Figure.WALL, Figure.CPU, Figure.BYTES)
+                            .flatMap(figure -> targets.mean(AUTO, FLINK, line, figure).stream())
+                            .map(ratio -> number(ratio, 2) + "×")
+                            .toList();
+            if (!cells.isEmpty()) {
+                table.add(line.name(), cells.get(0), cells.get(1), cells.get(2));
+            }
         }
+        return table.render();
     }
 
     private void worst(Contender ours, Contender peer, Figure figure, double target) {
