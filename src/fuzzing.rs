@@ -5,6 +5,7 @@ use crate::frame::{Header, Place, stamp};
 use crate::layout::FileHeader;
 use crate::{Store, StoreOptions};
 
+pub use crate::frame::crosscheck::{decode_with_all, round_trip_with_all};
 pub use crate::frame::pack::{Routine, bound};
 
 pub const PARTITION_ID: u64 = 7;

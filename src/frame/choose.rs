@@ -1,119 +1,179 @@
-//! Picks how to encode frames, by trying the candidates on one frame now and then.
+//! Picks how to encode each frame.
 //!
-//! The choice rests on sizes and fixed costs, never on a clock, so that equal input gives equal
-//! files on every machine.
+//! A writer learns a plan for each shape of record that it meets, and gives each frame the plan that
+//! its first record looks like. Any other frame is simply compressed. The choice rests on sizes and
+//! never on a clock, so that equal input gives equal files on every machine.
 
-use super::{Codec, Compressor, Filter, Method, rows};
+use super::attempts::{Attempts, Recipe};
+use super::columns::Plan;
 
-/// A method with its LZ4 acceleration or zstd level.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Recipe {
-    pub(super) method: Method,
-    pub(super) effort: i32,
-    /// For the rows filter.
-    pub(super) head_bytes: u16,
+const MAX_SHAPES: usize = 4;
+/// Trials start this many frames apart, and move apart while they find nothing better.
+const MIN_INTERVAL: u32 = 32;
+const MAX_INTERVAL: u32 = 1024;
+/// Records can look alike and still repeat in ways that only a compressor sees. So a frame is also
+/// compressed plainly whenever the writer's bytes have grown by an eighth, within these bounds.
+const MIN_UNCHECKED_BYTES: usize = 24 << 10;
+const MAX_UNCHECKED_BYTES: usize = 4 << 20;
+/// A frame whose ratio has drifted counts as this many more on the way to the next trial.
+const DRIFT_FRAMES: u32 = 16;
+/// Once a filter has lost, this many frames are checked, all of them.
+const DOUBTED_FRAMES: u32 = 128;
+
+/// A way to filter that won a trial.
+struct Shape {
+    /// `None` for bytes that only have many zeros.
+    plan: Option<Plan>,
+    trial: Sizes,
 }
 
-const fn recipe(method: Method, effort: i32) -> Recipe {
-    Recipe { method, effort, head_bytes: 0 }
+#[derive(Clone, Copy, Default)]
+struct Sizes {
+    raw_bytes: usize,
+    stored_bytes: usize,
 }
 
-const RAW: Recipe = recipe(Method::RAW, 0);
-const PACK: Recipe = recipe(Method::new(Filter::Pack, Compressor::None), 0);
-const PLAIN_LZ4: Recipe = recipe(Method::new(Filter::None, Compressor::Lz4), 1);
+impl Sizes {
+    /// Whether the ratio is a quarter above that of `other`. A much shorter frame's always is.
+    fn is_worse_than(self, other: Self) -> bool {
+        let ratio = |one: Self, two: Self| one.stored_bytes as u64 * two.raw_bytes as u64;
+        2 * self.raw_bytes > other.raw_bytes && 4 * ratio(self, other) > 5 * ratio(other, self)
+    }
+}
 
-/// `auto` takes the first of these, the cheapest, that beats plain LZ4 by a clear margin.
-const AUTO_LADDER: [Recipe; 5] = [
-    PACK,
-    recipe(Method::new(Filter::Rows, Compressor::Lz4), 1),
-    recipe(Method::new(Filter::Pack, Compressor::Lz4), 16),
-    recipe(Method::new(Filter::Pack, Compressor::Lz4), 4),
-    recipe(Method::new(Filter::Pack, Compressor::Lz4), 1),
-];
-const SMALL_CANDIDATES: [Recipe; 3] = [
-    recipe(Method::new(Filter::Rows, Compressor::Zstd), 1),
-    recipe(Method::new(Filter::Pack, Compressor::Zstd), 1),
-    recipe(Method::new(Filter::None, Compressor::Zstd), 3),
-];
+impl Shape {
+    fn recipe(&self) -> Recipe<'_> {
+        self.plan.as_ref().map_or(Recipe::Pack, Recipe::Columns)
+    }
 
-/// Trials start this many frames apart, and move apart while they agree.
-const MIN_INTERVAL: u32 = 16;
-const MAX_INTERVAL: u32 = 512;
-/// A frame shorter than this says little about those after it.
-const MIN_SAMPLE_BYTES: usize = 256;
+    fn likeness(&self, raw: &[u8]) -> Option<usize> {
+        self.plan.as_ref().map_or(Some(0), |plan| plan.likeness(raw).map(|found| found + 1))
+    }
+}
 
-pub(super) struct Chooser {
-    codec: Codec,
-    recipe: Recipe,
-    /// The last trial's frame: its raw size, and the size that `recipe` gave it.
-    sample: (usize, usize),
-    frames_since_trial: u32,
+/// Counts the frames up to the next trial.
+#[derive(Default)]
+struct Backoff {
+    waited: u32,
     interval: u32,
 }
 
+impl Backoff {
+    fn is_due(&mut self) -> bool {
+        self.waited += 1;
+        self.waited > self.interval
+    }
+
+    fn restart(&mut self, least: u32) {
+        *self = Self { waited: 0, interval: (4 * self.interval).clamp(least, MAX_INTERVAL) };
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Chooser {
+    /// The one that won last comes first.
+    shapes: Vec<Shape>,
+    /// For the frames that look like one of the shapes, and for the others.
+    known: Backoff,
+    unknown: Backoff,
+    largest_trial_bytes: usize,
+    /// The last trial that no filter won.
+    plain_trial: Sizes,
+    filtered_bytes: usize,
+    unchecked_bytes: usize,
+    doubted_frames: u32,
+}
+
 impl Chooser {
-    pub(super) fn new(codec: Codec) -> Self {
-        Self { codec, recipe: RAW, sample: (0, 0), frames_since_trial: 0, interval: 0 }
+    /// Makes one or more attempts on the frame.
+    pub(super) fn encode(&mut self, frame: &mut Attempts) {
+        let raw = frame.raw();
+        let likeness = |(index, shape): (usize, &Shape)| Some((shape.likeness(raw)?, index));
+        let shapes = self.shapes.iter().enumerate().filter_map(likeness);
+        let found =
+            shapes.min_by_key(|&(likeness, _)| std::cmp::Reverse(likeness)).map(|(_, index)| index);
+        let has_plan = found.is_some_and(|index| self.shapes[index].plan.is_some());
+        let backoff = if has_plan { &mut self.known } else { &mut self.unknown };
+        if backoff.is_due() || raw.len() > 2 * self.largest_trial_bytes {
+            backoff.restart(if has_plan { MIN_INTERVAL } else { 1 });
+            return self.run_trial(frame, found);
+        }
+        let shape = found.map(|index| &self.shapes[index]);
+        let stored_bytes = frame.attempt(shape.map_or(Recipe::Plain, Shape::recipe));
+        let sizes = Sizes { raw_bytes: raw.len(), stored_bytes };
+        let trial = shape.map_or(self.plain_trial, |shape| shape.trial);
+        let is_worse = sizes.is_worse_than(trial);
+        if is_worse || (!has_plan && trial.is_worse_than(sizes)) {
+            backoff.waited += DRIFT_FRAMES;
+        }
+        if shape.is_none() {
+            return;
+        }
+
+        self.filtered_bytes = self.filtered_bytes.saturating_add(raw.len());
+        self.unchecked_bytes += raw.len();
+        let most_unchecked =
+            (self.filtered_bytes / 8).clamp(MIN_UNCHECKED_BYTES, MAX_UNCHECKED_BYTES);
+        if is_worse || self.doubted_frames > 0 || self.unchecked_bytes > most_unchecked {
+            // An uneven rest, so that the checks reach every subpartition in turn.
+            self.unchecked_bytes = stored_bytes % 8 * (most_unchecked / 32);
+            self.doubted_frames = self.doubted_frames.saturating_sub(1);
+            let plain_bytes = frame.attempt(Recipe::Plain);
+            self.doubt_if_lost(stored_bytes, plain_bytes);
+        }
     }
 
-    /// The recipe for a frame. `size_with` encodes that frame for a trial.
-    pub(super) fn choose(&mut self, raw: &[u8], size_with: impl FnMut(Recipe) -> usize) -> Recipe {
-        let raw_bytes = raw.len();
-        if self.codec == Codec::None {
-            return RAW;
-        }
-        self.frames_since_trial += 1;
-        let better_sample = raw_bytes > 2 * self.sample.0;
-        let due = self.frames_since_trial > self.interval;
-        if better_sample || (due && raw_bytes >= MIN_SAMPLE_BYTES.min(self.sample.0)) {
-            let (recipe, size) = self.trial(raw, size_with);
-            let interval = if recipe.method == self.recipe.method { 2 * self.interval } else { 0 };
-            // Raw frames show no drift, and trials on what does not compress are quick.
-            let longest = if recipe == RAW { MAX_INTERVAL / 8 } else { MAX_INTERVAL };
-            self.interval = interval.clamp(MIN_INTERVAL, longest);
-            self.frames_since_trial = 0;
-            self.recipe = recipe;
-            self.sample = (raw_bytes, size);
-        }
-        self.recipe
-    }
-
-    /// Brings the next trial forward when a frame's ratio is far from the last trial's.
-    pub(super) fn observe(&mut self, raw_bytes: usize, stored_bytes: usize) {
-        let (seen, expected) = (stored_bytes * self.sample.0, self.sample.1 * raw_bytes);
-        if 2 * raw_bytes >= self.sample.0 && 4 * seen.abs_diff(expected) > expected {
-            self.interval = self.interval.min(MIN_INTERVAL);
+    /// A few bytes, as in a frame of one record, are no reason.
+    fn doubt_if_lost(&mut self, filtered_bytes: usize, plain_bytes: usize) {
+        if filtered_bytes > plain_bytes + plain_bytes / 64 + 32 {
+            self.doubted_frames = DOUBTED_FRAMES;
         }
     }
 
-    fn trial(&self, raw: &[u8], mut size_with: impl FnMut(Recipe) -> usize) -> (Recipe, usize) {
-        let mut attempt = |mut recipe: Recipe| {
-            if recipe.method.filter == Filter::Rows {
-                let Some(head_bytes) = rows::choose_head_bytes(raw) else {
-                    return (RAW, raw.len());
-                };
-                recipe.head_bytes = head_bytes;
+    fn run_trial(&mut self, frame: &mut Attempts, found: Option<usize>) {
+        let raw_bytes = frame.raw().len();
+        self.largest_trial_bytes = self.largest_trial_bytes.max(raw_bytes);
+        let plain_bytes = frame.attempt(Recipe::Plain);
+        let old = found.map(|index| self.shapes.remove(index));
+        let old_bytes = old.as_ref().map(|old| frame.attempt(old.recipe()));
+        if let Some(old_bytes) = old_bytes {
+            self.doubt_if_lost(old_bytes, plain_bytes);
+        }
+
+        let shape = |plan, stored_bytes| Shape { plan, trial: Sizes { raw_bytes, stored_bytes } };
+        let mut best: Option<Shape> = None;
+        for mut plan in Plan::candidates(frame.raw()) {
+            frame.add_dictionaries(&mut plan);
+            let stored_bytes = frame.attempt(Recipe::Columns(&plan));
+            if stored_bytes
+                < best.as_ref().map_or(plain_bytes * 63 / 64, |best| best.trial.stored_bytes)
+            {
+                best = Some(shape(Some(plan), stored_bytes));
             }
-            (recipe, size_with(recipe))
-        };
-        let smaller = |best, next| std::cmp::min_by_key(best, next, |&(_, size)| size);
-        let (best, worthwhile_percent) = match self.codec {
-            Codec::None => return (RAW, raw.len()),
-            Codec::Fast => (attempt(PACK), 90),
-            Codec::Small => {
-                (SMALL_CANDIDATES.map(attempt).into_iter().fold((RAW, raw.len()), smaller), 100)
+        }
+        if best.is_none() {
+            let stored_bytes = frame.attempt(Recipe::Pack);
+            best = (10 * stored_bytes < 9 * plain_bytes).then_some(shape(None, stored_bytes));
+        }
+
+        let new_bytes = best.as_ref().map_or(plain_bytes, |best| best.trial.stored_bytes);
+        if let Some((old, old_bytes)) = old.zip(old_bytes) {
+            // A plan fits the frame that it was learnt from, so a short one has to win clearly.
+            let is_short = 2 * raw_bytes < old.trial.raw_bytes;
+            if is_short && old_bytes <= new_bytes + new_bytes / 4 {
+                best = Some(old);
+            } else if old_bytes < new_bytes {
+                best = Some(shape(old.plan, old_bytes));
+            } else if old.plan.is_some() && old_bytes > new_bytes + new_bytes / 4 {
+                self.known.interval = MIN_INTERVAL;
             }
-            Codec::Auto => {
-                let mut best = attempt(PLAIN_LZ4);
-                let goal = best.1 * 9 / 10;
-                for recipe in AUTO_LADDER {
-                    if best.1 > goal {
-                        best = smaller(best, attempt(recipe));
-                    }
-                }
-                (best, 99)
-            }
-        };
-        if 100 * best.1 < worthwhile_percent * raw.len() { best } else { (RAW, raw.len()) }
+        }
+        if let Some(best) = best {
+            self.shapes.truncate(MAX_SHAPES - 1);
+            self.shapes.insert(0, best);
+            self.known.interval = self.known.interval.max(MIN_INTERVAL);
+        } else {
+            self.plain_trial = Sizes { raw_bytes, stored_bytes: plain_bytes };
+        }
     }
 }

@@ -1,8 +1,8 @@
+use super::buffer::at_least;
 use super::{
-    Compressor, Filter, Flaw, HEADER_BYTES, Header, Method, Place, lz4, pack, rows, verify,
+    Compressor, Filter, Flaw, HEADER_BYTES, Header, Method, Place, columns, lz4, pack, rows, verify,
 };
 use crate::error::{Result, ensure};
-use crate::limits::MAX_FRAME_BYTES;
 use std::cell::RefCell;
 use zstd::zstd_safe::DCtx;
 
@@ -79,6 +79,7 @@ impl Decoder {
 struct Scratch {
     filtered: Vec<u8>,
     rows: rows::Filter,
+    columns: columns::Joiner,
     zstd: Option<DCtx<'static>>,
 }
 
@@ -101,26 +102,33 @@ pub(crate) fn decode_payload(
 
 impl Scratch {
     fn decode(&mut self, method: Method, payload: &[u8], output: &mut [u8]) -> bool {
-        let mut decompress = |output: &mut [u8]| match method.compressor {
-            Compressor::Lz4 => lz4::decompress(payload, output),
-            _ => self.zstd.get_or_insert_with(DCtx::create).decompress(output, payload).ok(),
+        let mut decompress = |input: &[u8], output: &mut [u8]| match method.compressor {
+            Compressor::Lz4 => lz4::decompress(input, output),
+            _ => self.zstd.get_or_insert_with(DCtx::create).decompress(output, input).ok(),
         };
+        let is_compressed = method.compressor != Compressor::None;
         let filtered = match (method.filter, method.compressor) {
-            (_, Compressor::None) => payload,
-            (Filter::None, _) => return decompress(output) == Some(output.len()),
+            (_, Compressor::None) | (Filter::Columns, _) => payload,
+            (Filter::None, _) => return decompress(payload, output) == Some(output.len()),
             (Filter::Rows, Compressor::Lz4) => {
                 return self.rows.join(payload, output, lz4_exactly).is_some();
             }
             _ => {
-                self.filtered.resize(rows::bound(MAX_FRAME_BYTES), 0);
-                let Some(bytes) = decompress(&mut self.filtered) else { return false };
-                &self.filtered[..bytes]
+                let filtered = at_least(&mut self.filtered, rows::bound(output.len()));
+                let Some(bytes) = decompress(payload, filtered) else { return false };
+                &filtered[..bytes]
             }
         };
         match method.filter {
             Filter::None => copy_exactly(filtered, output),
             Filter::Pack => pack::Routine::best().unpack(filtered, output),
             Filter::Rows => self.rows.join(filtered, output, copy_exactly).is_some(),
+            Filter::Columns => {
+                let decompress = is_compressed.then_some::<columns::Decompress>(&mut decompress);
+                columns::Routine::best()
+                    .decode(&mut self.columns, filtered, decompress, output)
+                    .is_some()
+            }
         }
     }
 }

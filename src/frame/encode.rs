@@ -1,17 +1,18 @@
-use super::choose::{Chooser, Recipe};
-use super::{Compressor, Filter, HEADER_BYTES, Header, Method, Target, lz4, pack, rows};
-use zstd::zstd_safe::CCtx;
+use super::attempts::{Attempts, Tools};
+use super::choose::Chooser;
+use super::columns::PADDING_BYTES;
+use super::{Compressor, HEADER_BYTES, Header, Method, Target};
 
 /// How a store trades CPU time against bytes. Any reader decodes all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Codec {
-    /// The quickest encoding that is smaller than plain LZ4, chosen from the data.
+    /// Columns where the records have them, and LZ4 for the rest.
     #[default]
     Auto,
-    /// Removes zero bytes where there are many, and does no more.
+    /// Columns where the records have them, and no compressor.
     Fast,
-    /// zstd, after a filter where that helps.
+    /// Columns where the records have them, and zstd for the rest.
     Small,
     /// Stores the bytes as they are, still with checksums.
     None,
@@ -19,62 +20,43 @@ pub enum Codec {
 
 /// Turns runs of bytes into frames.
 pub(crate) struct Encoder {
+    codec: Codec,
     chooser: Chooser,
-    /// The raw payload, behind room for a header so that a raw frame needs no copy.
+    /// Room for a header, so that a raw frame needs no copy, then the payload, then padding.
     raw: Box<[u8]>,
-    buffers: Buffers,
-}
-
-/// The two byte buffers leave room for a header in front.
-struct Buffers {
-    filtered: Box<[u8]>,
-    compressed: Box<[u8]>,
-    rows: rows::Filter,
-    zstd: Option<CCtx<'static>>,
+    tools: Tools,
 }
 
 impl Encoder {
     pub(crate) fn new(codec: Codec, frame_bytes: usize) -> Self {
-        let filtered_bytes = rows::bound(frame_bytes);
-        let buffer = |payload_bytes| vec![0; HEADER_BYTES + payload_bytes].into_boxed_slice();
-        Self {
-            chooser: Chooser::new(codec),
-            raw: buffer(frame_bytes - HEADER_BYTES),
-            buffers: Buffers {
-                filtered: buffer(lz4::bound(filtered_bytes)),
-                compressed: buffer(lz4::bound(filtered_bytes)),
-                rows: rows::Filter::default(),
-                zstd: None,
-            },
-        }
+        let raw = vec![0; frame_bytes + PADDING_BYTES].into();
+        Self { codec, chooser: Chooser::default(), raw, tools: Tools::default() }
     }
 
     /// Where the next frame's bytes go. Its length is the most that a frame holds.
     pub(crate) fn input(&mut self) -> &mut [u8] {
-        &mut self.raw[HEADER_BYTES..]
+        let end = self.raw.len() - PADDING_BYTES;
+        &mut self.raw[HEADER_BYTES..end]
     }
 
     /// Encodes the first `raw_bytes` of the input. The payload never grows.
     pub(crate) fn encode(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
-        let raw = &self.raw[HEADER_BYTES..][..raw_bytes];
-        let buffers = &mut self.buffers;
-        let recipe = self.chooser.choose(raw, |recipe| buffers.apply(recipe, raw));
-        let stored_bytes = buffers.apply(recipe, raw);
-        self.chooser.observe(raw_bytes, stored_bytes);
-        if stored_bytes >= raw_bytes {
-            return self.store_raw(target, raw_bytes);
+        let compressor = match self.codec {
+            Codec::Auto => Compressor::Lz4,
+            Codec::Fast => Compressor::None,
+            Codec::Small => Compressor::Zstd,
+            Codec::None => return self.store_raw(target, raw_bytes),
+        };
+        let padded = &self.raw[HEADER_BYTES..][..raw_bytes + PADDING_BYTES];
+        let mut attempts = Attempts::new(padded, compressor, &mut self.tools);
+        self.chooser.encode(&mut attempts);
+        match attempts.best() {
+            (Method::RAW, _) => self.store_raw(target, raw_bytes),
+            (method, bytes) => seal(self.tools.best_frame(), method, target, bytes, raw_bytes),
         }
-        seal(self.buffers.result_of(recipe.method), recipe.method, target, stored_bytes, raw_bytes)
     }
 
-    #[cfg(test)]
-    pub(super) fn payload_with(&mut self, recipe: Recipe, raw: &[u8]) -> Vec<u8> {
-        let size = self.buffers.try_apply(recipe, raw).unwrap();
-        let encoded = &self.buffers.result_of(recipe.method)[HEADER_BYTES..][..size];
-        if recipe.method == Method::RAW { raw } else { encoded }.to_vec()
-    }
-
-    pub(crate) fn store_raw(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
+    fn store_raw(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
         seal(&mut self.raw, Method::RAW, target, raw_bytes, raw_bytes)
     }
 }
@@ -85,51 +67,4 @@ fn seal(buffer: &mut [u8], method: Method, target: Target, stored: usize, raw: u
     let frame = &mut buffer[..header.frame_bytes()];
     header.seal(frame);
     frame
-}
-
-impl Buffers {
-    fn result_of(&mut self, method: Method) -> &mut [u8] {
-        match (method.filter, method.compressor) {
-            (_, Compressor::None) | (Filter::Rows, Compressor::Lz4) => &mut self.filtered,
-            _ => &mut self.compressed,
-        }
-    }
-
-    /// Returns the encoded size. A compressor's failure counts as no gain, so the frame goes raw.
-    fn apply(&mut self, recipe: Recipe, raw: &[u8]) -> usize {
-        self.try_apply(recipe, raw).unwrap_or(raw.len())
-    }
-
-    fn try_apply(&mut self, recipe: Recipe, raw: &[u8]) -> Option<usize> {
-        let Recipe { method, effort, head_bytes } = recipe;
-        let filtered = &mut self.filtered[HEADER_BYTES..];
-        let input = match method.filter {
-            Filter::None => raw,
-            Filter::Pack => {
-                let packed_bytes = pack::Routine::best().pack(raw, filtered);
-                &filtered[..packed_bytes]
-            }
-            Filter::Rows => {
-                let (front, tails) = self.rows.split(raw, head_bytes.into(), filtered);
-                let room = &mut filtered[front..];
-                let tail_bytes = if method.compressor == Compressor::Lz4 && !tails.is_empty() {
-                    lz4::compress(tails, room, effort)?
-                } else {
-                    room[..tails.len()].copy_from_slice(tails);
-                    tails.len()
-                };
-                // The preamble cannot describe more.
-                filtered.get(..front + tail_bytes).filter(|_| front <= u16::MAX.into())?
-            }
-        };
-        let output = &mut self.compressed[HEADER_BYTES..];
-        match (method.filter, method.compressor) {
-            (_, Compressor::None) | (Filter::Rows, Compressor::Lz4) => Some(input.len()),
-            (_, Compressor::Lz4) => lz4::compress(input, output, effort),
-            (_, Compressor::Zstd) => {
-                self.zstd = self.zstd.take().or_else(CCtx::try_create);
-                self.zstd.as_mut()?.compress(output, input, effort).ok()
-            }
-        }
-    }
 }

@@ -46,3 +46,15 @@ fn a_version_or_method_that_is_not_documented_is_refused() {
         assert_eq!(method_in_header(version, method), Err(Flaw::Damage("unknown codec")));
     }
 }
+
+#[test]
+fn the_documented_columns_give_the_documented_records() {
+    let listing = |name: &str| {
+        let text = PAGE.split(&format!("```{name}\n")).nth(1).unwrap().split("```").next().unwrap();
+        text.lines().flat_map(|line| from_hex(line.split('#').next().unwrap())).collect::<Vec<_>>()
+    };
+    let (payload, records) = (listing("columns"), listing("records"));
+    let mut decoded = vec![0; records.len()];
+    decode_payload(Method::from_byte(0x30).unwrap(), &payload, &mut decoded).unwrap();
+    assert_eq!(decoded, records);
+}

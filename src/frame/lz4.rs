@@ -11,12 +11,11 @@ pub(super) const fn bound(input_bytes: usize) -> usize {
     input_bytes + input_bytes / 255 + 16
 }
 
-pub(super) fn compress(input: &[u8], output: &mut [u8], acceleration: c_int) -> Option<usize> {
+pub(super) fn compress(input: &[u8], output: &mut [u8]) -> Option<usize> {
     let (input_bytes, capacity) = (length(input), length(output));
     let (source, target) = (input.as_ptr().cast(), output.as_mut_ptr().cast());
     // SAFETY: LZ4 stays within the two lengths, and neither exceeds its slice.
-    let written =
-        unsafe { lz4_sys::LZ4_compress_fast(source, target, input_bytes, capacity, acceleration) };
+    let written = unsafe { lz4_sys::LZ4_compress_fast(source, target, input_bytes, capacity, 1) };
     usize::try_from(written).ok().filter(|&bytes| bytes > 0)
 }
 

@@ -7,7 +7,9 @@ use std::fmt;
 pub(crate) enum Filter {
     None = 0,
     Pack = 1,
+    /// No longer written.
     Rows = 2,
+    Columns = 3,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +38,7 @@ impl Method {
     }
 
     pub(crate) fn from_byte(byte: u8) -> Option<Self> {
-        let filters = [Filter::None, Filter::Pack, Filter::Rows];
+        let filters = [Filter::None, Filter::Pack, Filter::Rows, Filter::Columns];
         let compressors = [Compressor::None, Compressor::Lz4, Compressor::Zstd];
         Some(Self {
             filter: *filters.get(usize::from(byte >> 4))?,
@@ -58,6 +60,7 @@ impl fmt::Display for Method {
             Filter::None => None,
             Filter::Pack => Some("pack"),
             Filter::Rows => Some("rows"),
+            Filter::Columns => Some("columns"),
         };
         let compressor = match self.compressor {
             Compressor::None => None,

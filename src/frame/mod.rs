@@ -1,7 +1,10 @@
 //! Frames: the unit of encoding, checksumming and transport. `docs/format.md` has the byte map.
 
+mod attempts;
+mod buffer;
 mod check;
 mod choose;
+mod columns;
 mod decode;
 mod encode;
 #[cfg(test)]
@@ -11,9 +14,14 @@ mod method;
 pub(crate) mod pack;
 mod rows;
 #[cfg(test)]
+mod samples;
+#[cfg(test)]
 mod tests;
 
+pub(crate) use buffer::copy_loosely;
 pub(crate) use check::{CHECK_BYTES, Flaw, Place, stamp, verify};
+#[cfg(fuzzing)]
+pub(crate) use columns::crosscheck;
 #[cfg(any(test, feature = "cli"))]
 pub(crate) use decode::decode_payload;
 pub use decode::{Decoded, Decoder};

@@ -1,133 +1,149 @@
-use super::choose::Recipe;
+use super::samples::{FRAME_BYTES, Field, Table, fill};
 use super::*;
-use proptest::collection::vec;
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
-const FRAME_BYTES: usize = 32 << 10;
+const FULL: usize = FRAME_BYTES - HEADER_BYTES;
+const NUMBERS: [Field; 4] =
+    [Field::Number(24), Field::Number(20), Field::Number(16), Field::Number(8)];
 
-fn prefixed(rows: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
-    rows.into_iter()
-        .flat_map(|row| (row.len() as u32).to_be_bytes().into_iter().chain(row))
-        .collect()
+type Source = Box<dyn FnMut() -> Vec<u8>>;
+
+fn frames_of(fields: &[Field], bytes: usize) -> Source {
+    let mut table = Table::new(fields, 1);
+    Box::new(move || table.frame(bytes))
 }
 
-/// Rows of equal or unequal length, then bytes that are no row.
-fn rows_and_rest() -> impl Strategy<Value = Vec<u8>> {
-    let byte = || prop_oneof![Just(0), Just(7), any::<u8>()];
-    let rows = (0..40usize, prop_oneof![Just(0usize), 0..30usize])
-        .prop_flat_map(move |(least, more)| vec(vec(byte(), least..=least + more), 0..40));
-    (rows, vec(byte(), 0..20)).prop_map(|(rows, rest)| [prefixed(rows), rest].concat())
-}
-
-proptest! {
-    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn every_method_gives_back_any_bytes(raw in rows_and_rest(), head_bytes in 4..48u16) {
-        let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
-        // A head as long as the first row takes the path for rows of one length.
-        let whole_row = raw.get(3).map_or(4, |&length| u16::from(length) + 4);
-        for method in (0..=u8::MAX).filter_map(Method::from_byte) {
-            for head_bytes in [head_bytes, whole_row] {
-                let payload = encoder.payload_with(Recipe { method, effort: 1, head_bytes }, &raw);
-                let mut decoded = vec![0xAA; raw.len()];
-                prop_assert_eq!(decode_payload(method, &payload, &mut decoded), Ok(()), "{:?}", method);
-                prop_assert_eq!(&decoded, &raw, "{:?}", method);
-            }
-        }
-    }
-
-    #[test]
-    fn a_chosen_head_is_one_that_the_filter_can_take(raw in rows_and_rest()) {
-        prop_assert!(rows::choose_head_bytes(&raw).is_none_or(|bytes| (4..=1024).contains(&bytes)));
-    }
-}
-
-fn frame_of(mut row: impl FnMut() -> Vec<u8>) -> Vec<u8> {
-    let mut raw = Vec::new();
-    while raw.len() < FRAME_BYTES - 1024 {
-        raw.extend(prefixed([row()]));
-    }
-    raw
-}
-
-fn numbers(random: &mut SmallRng) -> Vec<u8> {
-    frame_of(|| {
-        [24, 20, 16, 8]
-            .into_iter()
-            .flat_map(|bits| random.random_range(0..1u64 << bits).to_le_bytes())
-            .collect()
+/// Rows that look like any other `NUMBERS`, but are the same few again and again.
+fn repeats() -> Source {
+    let mut random = SmallRng::seed_from_u64(2);
+    let rows: Vec<_> = (0..40).map(|seed| Table::new(&NUMBERS, seed).record()).collect();
+    Box::new(move || {
+        let mut next = random.random_range(0..rows.len());
+        fill(FULL, || {
+            next += 1;
+            rows[next % rows.len()].clone()
+        })
     })
 }
 
-fn noise(random: &mut SmallRng) -> Vec<u8> {
-    (0..FRAME_BYTES - 1024).map(|_| random.random()).collect()
+fn bytes_of(mut byte: impl FnMut(&mut SmallRng, usize) -> u8 + 'static) -> Source {
+    let mut random = SmallRng::seed_from_u64(3);
+    Box::new(move || (0..FULL).map(|index| byte(&mut random, index)).collect())
 }
 
-fn prose(random: &mut SmallRng) -> Vec<u8> {
-    let words = ["spillway ", "carries ", "water ", "safely ", "past ", "the ", "dam "];
-    (0..3000).flat_map(|_| words[random.random_range(0..words.len())].bytes()).collect()
+fn noise() -> Source {
+    bytes_of(|random, _| random.random())
 }
 
+/// No records, and small numbers of any alignment.
+fn sparse() -> Source {
+    bytes_of(|random, _| if random.random_ratio(1, 4) { random.random() } else { 0 })
+}
+
+fn prose() -> Source {
+    let mut table = Table::new(&[Field::Text], 4);
+    Box::new(move || fill(FULL, || table.record().split_off(4)))
+}
+
+fn all_sources() -> Vec<Source> {
+    let rows_with_text = [Field::Number(12), Field::Category(5), Field::Text];
+    let tables = [(&NUMBERS[..], FULL), (&[Field::Json; 5], FULL), (&rows_with_text, 1300)];
+    let tables = tables.map(|(fields, bytes)| frames_of(fields, bytes));
+    tables.into_iter().chain([repeats(), noise(), sparse(), prose(), bytes_of(|_, _| 0)]).collect()
+}
+
+/// Checks that the frame decodes too.
 fn encode(encoder: &mut Encoder, raw: &[u8]) -> Header {
     encoder.input()[..raw.len()].copy_from_slice(raw);
-    Header::of_whole_frame(encoder.encode(Target::Broadcast, raw.len())).unwrap().unwrap()
+    let frame = encoder.encode(Target::Broadcast, raw.len());
+    let header = Header::of_whole_frame(frame).unwrap().unwrap();
+    let mut decoded = vec![0xAA; raw.len()];
+    decode_payload(header.method, &frame[HEADER_BYTES..], &mut decoded).unwrap();
+    assert!(decoded == raw, "{}", header.method);
+    assert!(header.stored_bytes <= header.raw_bytes);
+    header
+}
+
+fn plain_lz4_bytes(raw: &[u8]) -> usize {
+    lz4::compress(raw, &mut vec![0; lz4::bound(raw.len())]).unwrap().min(raw.len())
+}
+
+#[test]
+fn every_method_that_is_written_gives_back_frames_of_any_length() {
+    let mut methods = std::collections::BTreeSet::new();
+    for codec in [Codec::Auto, Codec::Fast, Codec::Small, Codec::None] {
+        for mut source in all_sources() {
+            let (mut encoder, raw) = (Encoder::new(codec, FRAME_BYTES), source());
+            for length in (0..raw.len().min(200)).chain([raw.len(), raw.len() / 2, 1, 0]) {
+                methods.insert(encode(&mut encoder, &raw[..length]).method);
+            }
+        }
+    }
+    let all = (0..=u8::MAX).filter_map(Method::from_byte);
+    assert_eq!(methods, all.filter(|method| method.filter != Filter::Rows).collect());
 }
 
 #[test]
 fn auto_follows_the_data_as_it_changes() {
-    let random = &mut SmallRng::seed_from_u64(1);
     let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
-    type Source = fn(&mut SmallRng) -> Vec<u8>;
-    let phases: [(Source, &[Method]); 4] = [
-        (
-            numbers,
-            &[
-                Method::new(Filter::Pack, Compressor::None),
-                Method::new(Filter::Rows, Compressor::Lz4),
-            ],
-        ),
-        (
-            prose,
-            &[
-                Method::new(Filter::None, Compressor::Lz4),
-                Method::new(Filter::Pack, Compressor::Lz4),
-            ],
-        ),
-        (noise, &[Method::RAW]),
-        (
-            numbers,
-            &[
-                Method::new(Filter::Pack, Compressor::None),
-                Method::new(Filter::Rows, Compressor::Lz4),
-            ],
-        ),
-    ];
-    for (source, fitting) in phases {
-        let methods: Vec<_> =
-            (0..100).map(|_| encode(&mut encoder, &source(random)).method).collect();
-        assert!(methods[70..].iter().all(|method| fitting.contains(method)), "{methods:?}");
+    for (mut source, fitting) in [
+        (frames_of(&NUMBERS, FULL), "columns"),
+        (prose(), "lz4"),
+        (noise(), "raw"),
+        (frames_of(&[Field::Json; 5], FULL), "columns+lz4"),
+        (frames_of(&NUMBERS, FULL), "columns"),
+    ] {
+        let frames = [source(), source()];
+        let methods: Vec<_> = (0..100)
+            .map(|number| encode(&mut encoder, &frames[number % 2]).method.to_string())
+            .collect();
+        assert!(methods[70..].iter().all(|method| method == fitting), "{fitting}: {methods:?}");
     }
 }
 
 #[test]
-fn auto_is_never_clearly_larger_than_plain_lz4() {
-    let random = &mut SmallRng::seed_from_u64(2);
-    for raw in [numbers(random), prose(random), noise(random), vec![0; 30_000], vec![9; 30_000]] {
-        let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
-        let plain =
-            Recipe { method: Method::new(Filter::None, Compressor::Lz4), effort: 1, head_bytes: 0 };
-        let plain_bytes = encoder.payload_with(plain, &raw).len();
-        let stored_bytes = usize::from(encode(&mut encoder, &raw).stored_bytes);
-        assert!(100 * stored_bytes <= 101 * plain_bytes, "{stored_bytes} against {plain_bytes}");
+fn auto_stores_no_more_than_plain_lz4_however_subpartitions_differ() {
+    let frames: Vec<_> = all_sources().into_iter().map(|mut source| source()).collect();
+    let plain: Vec<_> = frames.iter().map(|raw| plain_lz4_bytes(raw)).collect();
+    for (one, other) in
+        (0..frames.len()).flat_map(|one| (0..frames.len()).map(move |other| (one, other)))
+    {
+        // Every second subpartition, or one hot one, gets the other data.
+        for period in [2, 8] {
+            let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
+            let (mut stored_bytes, mut plain_bytes) = (0, 0);
+            for kind in (0..40).map(|number| if number % period == 0 { one } else { other }) {
+                stored_bytes += usize::from(encode(&mut encoder, &frames[kind]).stored_bytes);
+                plain_bytes += plain[kind];
+            }
+            assert!(
+                100 * stored_bytes <= 101 * plain_bytes,
+                "{one} in {period} with {other}: {stored_bytes} against {plain_bytes}"
+            );
+        }
     }
 }
 
 #[test]
-fn a_short_record_among_rows_does_not_shorten_the_head() {
-    let row = |index: u64| [index.to_le_bytes(), [0; 8], [1; 8]].concat();
-    let raw = prefixed((0..40).map(|index| if index == 30 { vec![2; 5] } else { row(index) }));
-    assert_eq!(rows::choose_head_bytes(&raw), Some(28));
+fn subpartitions_of_different_shapes_each_get_their_own_plan() {
+    let frames = [frames_of(&NUMBERS, FULL)(), frames_of(&[Field::Json; 5], FULL)()];
+    let alone = frames
+        .each_ref()
+        .map(|raw| encode(&mut Encoder::new(Codec::Auto, FRAME_BYTES), raw).stored_bytes);
+    let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
+    let together: Vec<_> =
+        (0..20).map(|number| encode(&mut encoder, &frames[number % 2]).stored_bytes).collect();
+    assert_eq!(together[4..], alone.repeat(8));
+}
+
+#[test]
+fn frames_of_a_few_rows_are_clearly_smaller_than_plain_lz4() {
+    let mut source = frames_of(&[NUMBERS; 4].concat(), 1300);
+    let (mut encoder, mut stored_bytes, mut plain_bytes) =
+        (Encoder::new(Codec::Auto, FRAME_BYTES), 0, 0);
+    for raw in (0..100).map(|_| source()) {
+        stored_bytes += encode(&mut encoder, &raw).frame_bytes();
+        plain_bytes += plain_lz4_bytes(&raw);
+    }
+    assert!(10 * stored_bytes < 7 * plain_bytes, "{stored_bytes} against {plain_bytes}");
 }

@@ -11,7 +11,7 @@ use super::pages::PageSource;
 use super::prefetch::prefetch;
 use crate::disk::PartitionFile;
 use crate::error::{ErrorKind, Result, error};
-use crate::frame::{Codec, Encoder, HEADER_BYTES, Target};
+use crate::frame::{Codec, Encoder, HEADER_BYTES, Target, copy_loosely};
 use crate::layout::{FileHeader, RegionKind};
 use crate::stats::Counters;
 use std::io::Read;
@@ -95,20 +95,20 @@ impl Scatter {
     ) -> Result<()> {
         for entry in entries {
             let prefix = if PREFIXED { &entry.length.to_be_bytes()[..] } else { &[] };
+            let (batch, record_bytes) = (bytes, entry.length as usize);
             let record;
-            (record, bytes) = bytes.split_at(entry.length as usize);
-            let length = prefix.len() + record.len();
+            (record, bytes) = bytes.split_at(record_bytes);
+            let length = prefix.len() + record_bytes;
             let lane = self.lane_of(entry.target);
             let tip = &mut self.tips[lane];
             if length >= tip.room as usize {
                 self.append_from(entry.target, length, &mut prefix.chain(record))?;
                 continue;
             }
-            let (room, rest) =
-                self.blocks.bytes_mut(tip.at, tip.room as usize).split_at_mut(length);
+            let room = self.blocks.bytes_mut(tip.at, tip.room as usize);
             room[..prefix.len()].copy_from_slice(prefix);
-            room[prefix.len()..].copy_from_slice(record);
-            prefetch(rest, length);
+            copy_loosely::<48>((batch, 0), (room, prefix.len()), record_bytes).expect("room");
+            prefetch(&room[length..], length);
             tip.at += length as u32;
             tip.room -= length as u32;
         }
@@ -145,7 +145,7 @@ impl Scatter {
             self.used.start.min(lane)..self.used.end.max(lane + 1)
         };
         if length <= self.frame_bytes as usize / 8 && length > self.frame_room(lane) {
-            // Frames that start with a record suit the rows filter, and the reader's deserializer.
+            // Frames that start with a record suit the column filter, and the reader's deserializer.
             self.seal(lane);
         }
         let mut left = length;

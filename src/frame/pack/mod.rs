@@ -6,8 +6,7 @@
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod scalar;
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-mod shuffles;
+pub(crate) mod shuffles;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]

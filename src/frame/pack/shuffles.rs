@@ -4,9 +4,9 @@
 const ZERO: u8 = 0x80;
 
 /// Moves the bytes whose bit is set to the front.
-pub(super) static GATHER: [u64; 256] = table(true);
+pub(crate) static GATHER: [u64; 256] = table(true);
 /// Moves the leading bytes to the places whose bit is set, and clears the others.
-pub(super) static SPREAD: [u64; 256] = table(false);
+pub(crate) static SPREAD: [u64; 256] = table(false);
 
 const fn table(gather: bool) -> [u64; 256] {
     let mut table = [0; 256];
@@ -29,6 +29,7 @@ const fn table(gather: bool) -> [u64; 256] {
 }
 
 /// How many literals come before group `group` (0 to 7) of a block: at most 56.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
 pub(super) fn literals_before(bits: u64, group: usize) -> usize {
     (bits & ((1 << (8 * group)) - 1)).count_ones() as usize

@@ -1,0 +1,115 @@
+//! Encodes one frame in as many ways as the chooser asks for, and keeps the smallest.
+
+use super::buffer::{Buffer, at_least};
+use super::columns::{self, PADDING_BYTES, Plan, Splitter};
+use super::{Compressor, Filter, HEADER_BYTES, Method, lz4, pack};
+use zstd::zstd_safe::CCtx;
+
+/// Shorter tails are not worth a compressor's call.
+const MIN_TAIL_BYTES: usize = 24;
+
+#[derive(Clone, Copy)]
+pub(super) enum Recipe<'a> {
+    /// The compressor alone, as Flink would use it.
+    Plain,
+    Pack,
+    Columns(&'a Plan),
+}
+
+/// What a writer keeps between frames so as not to allocate it again.
+#[derive(Default)]
+pub(super) struct Tools {
+    /// Both start with room for a header.
+    best: Buffer,
+    next: Buffer,
+    packed: Vec<u8>,
+    splitter: Splitter,
+    zstd: Option<CCtx<'static>>,
+}
+
+impl Tools {
+    pub(super) fn best_frame(&mut self) -> &mut [u8] {
+        self.best.written()
+    }
+}
+
+pub(super) struct Attempts<'a> {
+    padded: &'a [u8],
+    compressor: Compressor,
+    tools: &'a mut Tools,
+    best: (Method, usize),
+}
+
+impl<'a> Attempts<'a> {
+    /// `padded` is the frame's bytes, and then `PADDING_BYTES` of any others.
+    pub(super) fn new(padded: &'a [u8], compressor: Compressor, tools: &'a mut Tools) -> Self {
+        Self { padded, compressor, tools, best: (Method::RAW, padded.len() - PADDING_BYTES) }
+    }
+
+    pub(super) fn raw(&self) -> &'a [u8] {
+        &self.padded[..self.padded.len() - PADDING_BYTES]
+    }
+
+    /// The method and the size of the smallest payload, which is raw until an attempt beats that.
+    pub(super) fn best(&self) -> (Method, usize) {
+        self.best
+    }
+
+    pub(super) fn add_dictionaries(&mut self, plan: &mut Plan) {
+        plan.add_dictionaries(self.padded, &mut self.tools.splitter);
+    }
+
+    /// Returns the size of the payload.
+    pub(super) fn attempt(&mut self, recipe: Recipe) -> usize {
+        let raw = self.raw();
+        let Tools { best, next, packed, splitter, zstd } = &mut *self.tools;
+        next.restart(HEADER_BYTES);
+        let (filter, rest) = match recipe {
+            Recipe::Plain => (Filter::None, raw),
+            Recipe::Pack => {
+                let packed = at_least(packed, pack::bound(raw.len()));
+                let bytes = pack::Routine::best().pack(raw, packed);
+                (Filter::Pack, &packed[..bytes])
+            }
+            Recipe::Columns(plan) => (
+                Filter::Columns,
+                columns::Routine::best().encode(splitter, plan, self.padded, next),
+            ),
+        };
+        let mut method = Method::new(filter, self.compressor);
+        match compress(method, rest, zstd, next).filter(|&bytes| bytes < rest.len()) {
+            Some(bytes) => next.keep(bytes),
+            None if filter == Filter::None => return raw.len(),
+            None => {
+                next.extend(rest);
+                method.compressor = Compressor::None;
+            }
+        }
+        let stored_bytes = next.len() - HEADER_BYTES;
+        if stored_bytes < self.best.1 {
+            self.best = (method, stored_bytes);
+            std::mem::swap(best, next);
+        }
+        stored_bytes
+    }
+}
+
+/// Writes to the output's room. A failure counts as no gain.
+fn compress(
+    method: Method,
+    input: &[u8],
+    zstd: &mut Option<CCtx<'static>>,
+    output: &mut Buffer,
+) -> Option<usize> {
+    match method.compressor {
+        _ if input.len() < MIN_TAIL_BYTES => None,
+        Compressor::None => None,
+        Compressor::Lz4 => lz4::compress(input, output.room(lz4::bound(input.len()))),
+        Compressor::Zstd => {
+            *zstd = zstd.take().or_else(CCtx::try_create);
+            // With no filter, the level of Flink's own ZSTD.
+            let level = if method.filter == Filter::None { 3 } else { 1 };
+            zstd.as_mut()?.compress(output.room(lz4::bound(input.len())), input, level).ok()
+        }
+    }
+}

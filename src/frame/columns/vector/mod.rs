@@ -1,0 +1,89 @@
+//! The few vector operations that the column filter is written in. Every implementation gives the
+//! same results, so the filter has one source for all CPUs.
+
+#[cfg(target_arch = "aarch64")]
+pub(super) mod neon;
+#[cfg(any(test, fuzzing, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
+pub(super) mod scalar;
+#[cfg(target_arch = "x86_64")]
+pub(super) mod x86;
+
+/// Shuffles stay within halves of this size, and so does a tile of the transposition.
+pub(super) const HALF: usize = 16;
+pub(super) const MAX_LANES: usize = 2 * HALF;
+pub(super) type Half = [u8; HALF];
+
+/// Unsigned bytes, side by side.
+pub(super) trait Vector: Copy {
+    /// One or two halves.
+    const LANES: usize;
+
+    fn splat(byte: u8) -> Self;
+    /// A vector of one half ignores `high`.
+    fn from_halves(low: &Half, high: &Half) -> Self;
+    fn half(self, index: usize) -> Half;
+
+    fn wrapping_add(self, other: Self) -> Self;
+    fn wrapping_sub(self, other: Self) -> Self;
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    /// All ones in each lane that is zero, and zero in the others.
+    fn is_zero(self) -> Self;
+    /// A bit for each lane that is not zero.
+    fn nonzero_bits(self) -> u32;
+    /// The least of all lanes.
+    fn least(self) -> u8;
+    /// Within each half, interleaves the first eight bytes of the two, and then the last eight.
+    fn zip(self, other: Self) -> (Self, Self);
+
+    #[inline(always)]
+    fn load(bytes: &[u8], at: usize) -> Self {
+        let bytes = &bytes[at..at + Self::LANES];
+        Self::from_halves(half_at(bytes, 0), half_at(bytes, Self::LANES - HALF))
+    }
+
+    #[inline(always)]
+    fn store(self, bytes: &mut [u8], at: usize) {
+        bytes[at..at + HALF].copy_from_slice(&self.half(0));
+    }
+
+    #[inline(always)]
+    fn most(self) -> u8 {
+        !Self::splat(u8::MAX).wrapping_sub(self).least()
+    }
+
+    /// Picks eight bytes by their indices, and zero for an index that has its high bit set.
+    #[inline(always)]
+    fn pick(bytes: &Half, indices: u64) -> [u8; 8] {
+        indices
+            .to_le_bytes()
+            .map(|index| if index < 0x80 { bytes[usize::from(index) % HALF] } else { 0 })
+    }
+
+    /// Replaces `count` codes by their place in a table. It starts with the `entries` that they use.
+    #[inline(always)]
+    fn look_up(table: &[u8], _entries: usize, codes: &[u8], values: &mut [u8], count: usize) {
+        look_up_singly(table, &codes[..count], values);
+    }
+
+    /// All ones in the first `count` lanes, and zero in any others.
+    #[inline(always)]
+    fn first_lanes(count: usize) -> Self {
+        static EDGE: [[u8; MAX_LANES]; 2] = [[u8::MAX; MAX_LANES], [0; MAX_LANES]];
+        Self::load(EDGE.as_flattened(), MAX_LANES - count.min(MAX_LANES))
+    }
+}
+
+#[inline(always)]
+pub(super) fn half_at(bytes: &[u8], at: usize) -> &Half {
+    bytes[at..at + HALF].try_into().expect("a half")
+}
+
+#[inline(always)]
+fn look_up_singly(table: &[u8], codes: &[u8], values: &mut [u8]) {
+    for (value, &code) in values.iter_mut().zip(codes) {
+        *value = table[usize::from(code)];
+    }
+}
