@@ -31,7 +31,7 @@ fn slow_rounds_during_a_quick_read(pause: Duration) -> usize {
                     *has_read |=
                         view.read_frames(&mut buffer, Wait::Never).unwrap() != Chunk::Pending;
                 }
-                assert!(rounds.fetch_add(1, SeqCst) < QUICK_FRAMES / 5, "a slow view is starved");
+                assert!(rounds.fetch_add(1, SeqCst) < QUICK_FRAMES / 5, "a view is starved");
                 thread::sleep(pause);
             }
         });
