@@ -9,11 +9,14 @@ mod writer;
 
 pub use lifecycle::{Listener, PartitionState, ReleasePolicy};
 pub use options::PartitionOptions;
-pub(crate) use shared::Context;
+pub(crate) use shared::Registry;
 pub use view::{View, Wait};
 pub use writer::Writer;
 
+use crate::disk::Storage;
 use crate::error::Result;
+use crate::frame::Codec;
+use crate::read::ReadCaches;
 use crate::write::PageSource;
 use shared::Shared;
 use std::fmt;
@@ -27,12 +30,15 @@ pub struct Partition {
 
 impl Partition {
     pub(crate) fn create(
-        context: &Arc<Context>,
         options: PartitionOptions,
+        (codec, frame_bytes): (Codec, usize),
         pages: Box<dyn PageSource>,
+        storage: &Arc<Storage>,
+        caches: &Arc<ReadCaches>,
+        registry: &Arc<Registry>,
     ) -> Result<(Self, Writer)> {
-        let shared = Shared::create(context, options)?;
-        let writer = Writer::new(shared.clone(), pages);
+        let shared = Shared::create(options, frame_bytes, storage, caches, registry)?;
+        let writer = Writer::new(shared.clone(), codec, pages);
         Ok((Self { shared }, writer))
     }
 

@@ -5,61 +5,40 @@ use super::options::PartitionOptions;
 use super::punch::Puncher;
 use crate::disk::{PartitionFile, Storage, random_id};
 use crate::error::{Result, contain_panic, ensure};
-use crate::frame::Codec;
 use crate::layout::FileHeader;
 use crate::limits::MAX_SUBPARTITIONS;
-use crate::read::{Directory, DirectoryCache, ReadAhead};
+use crate::read::{Directory, ReadCaches};
 use crate::stats::Counters;
 use crate::sync::Mutex;
 use crate::write::Written;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-/// What the partitions of one store have in common.
-pub(crate) struct Context {
-    pub(crate) storage: Arc<Storage>,
-    pub(crate) read_ahead: ReadAhead,
-    pub(super) codec: Codec,
-    directories: Arc<DirectoryCache>,
-    pub(super) frame_bytes: usize,
-    /// `None` once the store is closed.
-    live: Mutex<Option<HashMap<u64, Arc<Shared>>>>,
-}
+/// The partitions of one store that have not been released, by id. `None` once it is closed.
+pub(crate) struct Registry(Mutex<Option<HashMap<u64, Arc<Shared>>>>);
 
-impl Context {
-    pub(crate) fn new(
-        storage: Arc<Storage>,
-        codec: Codec,
-        frame_bytes: usize,
-        read_memory_bytes: usize,
-    ) -> Self {
-        Self {
-            read_ahead: ReadAhead::new(&storage, read_memory_bytes, frame_bytes),
-            storage,
-            codec,
-            directories: DirectoryCache::new(),
-            frame_bytes,
-            live: Mutex::new(Some(HashMap::new())),
-        }
+impl Registry {
+    pub(crate) fn new() -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Some(HashMap::new()))))
     }
 
-    /// Releases every partition, refuses new ones, and returns when the files are gone.
+    /// Releases every partition, and refuses new ones.
     pub(crate) fn close(&self) {
-        let live = self.live.lock().take();
+        let live = self.0.lock().take();
         for partition in live.into_iter().flat_map(HashMap::into_values) {
             partition.release("its store was closed");
         }
-        self.read_ahead.close();
-        self.storage.close();
     }
 }
 
 /// What a partition's owner, its writer and its views all hold.
 pub(super) struct Shared {
-    pub(super) context: Arc<Context>,
+    registry: Arc<Registry>,
+    pub(super) caches: Arc<ReadCaches>,
     pub(super) lifecycle: Lifecycle,
     pub(super) file: Arc<PartitionFile>,
     pub(super) header: FileHeader,
+    pub(super) frame_bytes: usize,
     /// It is set before the lifecycle lets any view open.
     finished: OnceLock<Finished>,
     puncher: Puncher,
@@ -72,7 +51,13 @@ pub(super) struct Finished {
 }
 
 impl Shared {
-    pub(super) fn create(context: &Arc<Context>, options: PartitionOptions) -> Result<Arc<Self>> {
+    pub(super) fn create(
+        options: PartitionOptions,
+        frame_bytes: usize,
+        storage: &Arc<Storage>,
+        caches: &Arc<ReadCaches>,
+        registry: &Arc<Registry>,
+    ) -> Result<Arc<Self>> {
         let PartitionOptions { subpartitions, mut policy, self_delimiting, on_consumed } = options;
         ensure!(subpartitions > 0, InvalidArgument, "a partition needs at least one subpartition");
         ensure!(
@@ -80,19 +65,21 @@ impl Shared {
             LimitExceeded,
             "a partition has at most {MAX_SUBPARTITIONS} subpartitions, not {subpartitions}"
         );
-        if policy == ReleasePolicy::Incremental && !context.storage.directories.can_punch_holes() {
+        if policy == ReleasePolicy::Incremental && !storage.directories.can_punch_holes() {
             policy = ReleasePolicy::Consumed;
         }
         let partition_id = random_id();
         let shared = Arc::new(Self {
-            context: context.clone(),
+            registry: registry.clone(),
+            caches: caches.clone(),
             lifecycle: Lifecycle::new(partition_id, subpartitions, policy, on_consumed),
-            file: Arc::new(PartitionFile::new(partition_id, context.storage.clone())),
+            file: Arc::new(PartitionFile::new(partition_id, storage.clone())),
             header: FileHeader { partition_id, subpartitions, self_delimiting },
+            frame_bytes,
             finished: OnceLock::new(),
             puncher: Puncher::default(),
         });
-        let is_registered = context.live.lock().as_mut().is_some_and(|live| {
+        let is_registered = registry.0.lock().as_mut().is_some_and(|live| {
             live.insert(partition_id, shared.clone());
             shared.counters().live_partitions.add(1);
             true
@@ -102,12 +89,12 @@ impl Shared {
     }
 
     pub(super) fn counters(&self) -> &Counters {
-        &self.context.storage.counters
+        self.file.counters()
     }
 
     pub(super) fn finish(&self, written: Written) -> Result<()> {
         let Written { chapters, last_table, marks_offset } = written;
-        let cache = self.context.directories.clone();
+        let cache = self.caches.directories.clone();
         let directory = Directory::new(self.file.id, chapters, last_table, cache);
         self.finished.get_or_init(|| Finished { directory, marks_offset });
         self.lifecycle.finish()
@@ -140,7 +127,7 @@ impl Shared {
 
     fn carry_out(&self, release: Release) {
         let (id, counters) = (self.file.id, self.counters());
-        let _registered = self.context.live.lock().as_mut().and_then(|live| live.remove(&id));
+        let _registered = self.registry.0.lock().as_mut().and_then(|live| live.remove(&id));
         counters.live_partitions.subtract(1);
         counters.live_views.subtract(release.views.len() as u64);
         if release.by_consumption {
@@ -154,8 +141,8 @@ impl Shared {
         }
         self.file.remove();
         self.finished.get().inspect(|finished| finished.directory.forget());
-        let context = self.context.clone();
-        self.file.defer(move || context.read_ahead.forget_partition(id));
+        let caches = self.caches.clone();
+        self.file.defer(move || caches.ahead.forget_partition(id));
 
         if let Some(callback) = release.on_consumed.filter(|_| release.by_consumption) {
             contain_panic("the consumed callback", callback);

@@ -64,7 +64,7 @@ impl View {
         let number = opened.inspect_err(|_| shared.counters().live_views.subtract(1))?;
         shared.file.add_user();
         let cursor = Cursor::new(shared.finished().directory.clone(), range);
-        let reader = Reader::new(cursor, shared.context.frame_bytes);
+        let reader = Reader::new(cursor, shared.frame_bytes);
         let frames = Frames {
             shared,
             number,
@@ -210,7 +210,7 @@ impl Frames {
         step: impl FnOnce(&mut Reader, &mut dyn Source) -> Result<T, Stop>,
     ) -> Result<Option<T>> {
         self.check()?;
-        let (file, read_ahead) = (&*self.shared.file, &self.shared.context.read_ahead);
+        let (file, read_ahead) = (&*self.shared.file, &self.shared.caches.ahead);
         let key = (file.id, self.number);
         let result = match wait {
             Wait::ForDisk => step(&mut self.reader, &mut Blocking::new(file)),
@@ -268,7 +268,7 @@ impl Frames {
 impl Drop for Frames {
     fn drop(&mut self) {
         if self.has_asked_ahead {
-            self.shared.context.read_ahead.forget_view((self.shared.file.id, self.number));
+            self.shared.caches.ahead.forget_view((self.shared.file.id, self.number));
         }
         self.shared.file.remove_user();
         self.shared.close_view(self.number);

@@ -1,6 +1,6 @@
 use super::shared::Shared;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
-use crate::frame::{HEADER_BYTES, Target};
+use crate::frame::{Codec, HEADER_BYTES, Target};
 use crate::limits::MAX_RECORD_BYTES;
 use crate::write::{BatchEntry, PageSource, Scatter};
 use std::io::Read;
@@ -20,11 +20,10 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub(super) fn new(shared: Arc<Shared>, pages: Box<dyn PageSource>) -> Self {
-        let (file, context) = (shared.file.clone(), &shared.context);
+    pub(super) fn new(shared: Arc<Shared>, codec: Codec, pages: Box<dyn PageSource>) -> Self {
+        let file = shared.file.clone();
         file.add_user();
-        let scatter =
-            Ok(Scatter::new(file, shared.header, pages, context.codec, context.frame_bytes));
+        let scatter = Ok(Scatter::new(file, shared.header, pages, codec, shared.frame_bytes));
         Self { shared, scatter }
     }
 
@@ -88,7 +87,7 @@ impl Writer {
     ///
     /// Each event, and each change between unicast and broadcast, writes out all buffered records.
     pub fn write_event(&mut self, event: &[u8]) -> Result<()> {
-        let max_bytes = self.shared.context.frame_bytes - HEADER_BYTES;
+        let max_bytes = self.shared.frame_bytes - HEADER_BYTES;
         ensure!(
             event.len() <= max_bytes,
             LimitExceeded,

@@ -1,6 +1,6 @@
 //! Finds extents through the directory of a file of version 2.
 
-use super::cache::{DirectoryCache, Entry};
+use super::directory_cache::{DirectoryCache, Entry};
 #[cfg(feature = "cli")]
 use super::extent::Found;
 use super::extent::{Batch, Bookmark, Content, Empties, Extent};

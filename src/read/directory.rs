@@ -1,8 +1,8 @@
 //! Tells where a file's frames are, in either version of the format.
 
-use super::cache::DirectoryCache;
 use super::chain::Chain;
 use super::chapters::Chapters;
+use super::directory_cache::DirectoryCache;
 use super::extent::{Batch, Bookmark, Empties};
 use super::source::{Source, Stop};
 use crate::layout::{Chapter, Table};

@@ -4,11 +4,12 @@
 mod ahead;
 mod answers;
 mod buffer;
-mod cache;
+mod caches;
 mod chain;
 mod chapters;
 mod cursor;
 mod directory;
+mod directory_cache;
 mod extent;
 mod opened;
 mod outline;
@@ -18,9 +19,9 @@ mod records;
 mod source;
 mod window;
 
-pub(crate) use ahead::{Ahead, Pace, ReadAhead, Request};
+pub(crate) use ahead::{Ahead, Pace, Request};
 pub use answers::{Chunk, Item, Next};
-pub(crate) use cache::DirectoryCache;
+pub(crate) use caches::ReadCaches;
 pub(crate) use cursor::Cursor;
 pub(crate) use directory::Directory;
 pub(crate) use extent::{Bookmark, Content, Empties};

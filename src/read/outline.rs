@@ -1,8 +1,8 @@
 //! Finds out what a file is, and where its directory is, without the store that wrote it.
 
-use super::cache::DirectoryCache;
 use super::chain::Chain;
 use super::directory::Directory;
+use super::directory_cache::DirectoryCache;
 use super::outside::{CUT_SHORT, Outside};
 use super::source::{Source, Stop};
 use crate::error::{Error, ErrorKind, Result, ensure, error};

@@ -6,7 +6,8 @@ pub use options::StoreOptions;
 
 use crate::disk::{Disk, OsDisk, Storage};
 use crate::error::{ErrorKind, Result, error};
-use crate::partition::{Context, Partition, PartitionOptions, Writer};
+use crate::partition::{Partition, PartitionOptions, Registry, Writer};
+use crate::read::ReadCaches;
 use crate::stats::Stats;
 use crate::sync::Mutex;
 use crate::write::{HeapPages, PageSource};
@@ -15,15 +16,17 @@ use std::thread::{self, JoinHandle};
 
 /// Holds partitions. Dropping it closes it.
 pub struct Store {
-    context: Arc<Context>,
-    write_memory_bytes: usize,
+    options: StoreOptions,
+    storage: Arc<Storage>,
+    caches: Arc<ReadCaches>,
+    partitions: Arc<Registry>,
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
 /// The life of one of the store's threads. It ends when the store closes.
-pub(crate) struct Worker {
-    context: Arc<Context>,
-    role: Role,
+pub(crate) enum Worker {
+    Janitor(Arc<Storage>),
+    Io(Arc<ReadCaches>),
 }
 
 #[derive(Clone, Copy)]
@@ -36,9 +39,9 @@ pub(crate) enum Role {
 
 impl Worker {
     pub(crate) fn run(self) {
-        match self.role {
-            Role::Janitor => self.context.storage.directories.serve_one(),
-            Role::Io => self.context.read_ahead.serve(),
+        match self {
+            Self::Janitor(storage) => storage.directories.serve_one(),
+            Self::Io(caches) => caches.ahead.serve(),
         }
     }
 }
@@ -72,22 +75,26 @@ impl Store {
     ) -> Result<Self> {
         options.validate()?;
         let storage = Storage::open(disk, &options.directories, options.max_disk_bytes)?;
-        let context =
-            Context::new(storage, options.codec, options.frame_bytes, options.read_memory_bytes);
         Ok(Self {
-            context: Arc::new(context),
-            write_memory_bytes: options.write_memory_bytes,
+            options: options.clone(),
+            caches: ReadCaches::new(&storage, options.read_memory_bytes, options.frame_bytes),
+            storage,
+            partitions: Registry::new(),
             threads: Mutex::default(),
         })
     }
 
     pub(crate) fn worker(&self, role: Role) -> Worker {
-        Worker { context: self.context.clone(), role }
+        match role {
+            Role::Janitor => Worker::Janitor(self.storage.clone()),
+            Role::Io => Worker::Io(self.caches.clone()),
+        }
     }
 
     /// Makes a partition and its one writer. The file is made when there is something to write.
     pub fn create_partition(&self, options: PartitionOptions) -> Result<(Partition, Writer)> {
-        self.create_partition_with(options, Box::new(HeapPages::new(self.write_memory_bytes)))
+        let pages = HeapPages::new(self.options.write_memory_bytes);
+        self.create_partition_with(options, Box::new(pages))
     }
 
     pub(crate) fn create_partition_with(
@@ -95,28 +102,31 @@ impl Store {
         options: PartitionOptions,
         pages: Box<dyn PageSource>,
     ) -> Result<(Partition, Writer)> {
-        Partition::create(&self.context, options, pages)
+        let encoding = (self.options.codec, self.options.frame_bytes);
+        Partition::create(options, encoding, pages, &self.storage, &self.caches, &self.partitions)
     }
 
     /// The store's counters.
     pub fn stats(&self) -> Stats {
-        self.context.storage.counters.snapshot()
+        self.storage.counters.snapshot()
     }
 
     /// Waits until the files of all partitions released so far are deleted, and all blocks freed
     /// so far are punched. A delete that fails is tried once more, and then left for later.
     pub fn wait_for_cleanup(&self) {
-        self.context.storage.directories.wait_for_cleanup();
+        self.storage.directories.wait_for_cleanup();
     }
 
     /// Releases every partition, deletes the store's folders, and ends its threads.
     ///
     /// Unlike a release, this waits for the disk, and for listeners that are running.
     pub fn close(&self) {
-        self.context.close();
+        self.partitions.close();
+        self.caches.ahead.close();
+        self.storage.close();
         let threads = std::mem::take(&mut *self.threads.lock());
         // A file task's log line may close the store. The threads wait for that task, and then end.
-        if self.context.storage.directories.is_inside_a_task() {
+        if self.storage.directories.is_inside_a_task() {
             return;
         }
         // A listener may close the store from one of these very threads.
