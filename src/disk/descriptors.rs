@@ -95,6 +95,10 @@ impl OpenFile {
         self.timed(|| self.file().read_at(buffers, offset))
     }
 
+    pub(super) fn prefetch(&self, bytes: u64) -> io::Result<()> {
+        self.directory.call(|| self.file().prefetch(bytes))
+    }
+
     pub(super) fn write_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> io::Result<usize> {
         self.timed(|| self.file().write_at(buffers, offset))
     }

@@ -14,6 +14,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
+/// A disk reads a file up to this long in about the time of a few of its small parts.
+const SMALL_FILE_BYTES: u64 = 2 << 20;
+
 pub(crate) struct PartitionFile {
     pub(crate) id: u64,
     storage: Arc<Storage>,
@@ -38,6 +41,7 @@ struct State {
     users: usize,
     /// What the file counts for in the quota.
     bytes: u64,
+    was_prefetched: bool,
     removed: bool,
 }
 
@@ -272,6 +276,19 @@ impl PartitionFile {
             offset += count as u64;
         }
         Ok(())
+    }
+
+    /// Has a small file read whole, which spares each of its other views a read of the disk. It
+    /// does so once, or a page cache that is too small would fetch all of it for every part.
+    pub(crate) fn prefetch_if_small(&self) {
+        let mut state = self.state.lock();
+        let is_due = state.bytes <= SMALL_FILE_BYTES && !state.was_prefetched;
+        state.was_prefetched |= is_due;
+        drop(state);
+        if is_due {
+            // It is only advice. The read that follows meets any real failure, and reports it.
+            _ = self.open().map(|file| file.prefetch(SMALL_FILE_BYTES));
+        }
     }
 
     /// The size of the blocks that a hole frees.

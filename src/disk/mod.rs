@@ -58,6 +58,8 @@ pub(crate) trait DiskFile: Send + Sync {
     fn read_at(&self, buffers: &mut [IoSliceMut<'_>], offset: u64) -> io::Result<usize>;
     /// Reads what the page cache has. An error means no more than "not without waiting".
     fn read_cached_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
+    /// Starts to bring the first `bytes` of the file into the page cache.
+    fn prefetch(&self, bytes: u64) -> io::Result<()>;
     fn write_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> io::Result<usize>;
     fn punch_hole(&self, range: Range<u64>) -> io::Result<()>;
     fn block_bytes(&self) -> io::Result<u64>;

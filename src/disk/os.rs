@@ -116,6 +116,10 @@ impl DiskFile for OsFile {
         }
     }
 
+    fn prefetch(&self, bytes: u64) -> io::Result<()> {
+        platform::prefetch(&self.file, bytes)
+    }
+
     fn write_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> io::Result<usize> {
         platform::write_at(&self.file, buffers, offset)
     }

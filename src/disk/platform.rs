@@ -29,6 +29,10 @@ mod linux {
         Ok(rustix::io::pwritev(file, buffers, offset)?)
     }
 
+    pub(crate) fn prefetch(file: &File, bytes: u64) -> io::Result<()> {
+        Ok(rustix::fs::fadvise(file, 0, bytes.try_into().ok(), rustix::fs::Advice::WillNeed)?)
+    }
+
     pub(crate) fn punch_hole(file: &File, range: Range<u64>) -> io::Result<()> {
         let mode = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
         Ok(rustix::fs::fallocate(file, mode, range.start, range.end - range.start)?)
@@ -82,6 +86,10 @@ mod portable {
         first.map_or(Ok(0), |buffer| file.write_at(buffer, offset))
     }
 
+    pub(crate) fn prefetch(_: &File, _: u64) -> io::Result<()> {
+        Err(Unsupported.into())
+    }
+
     pub(crate) fn punch_hole(_: &File, _: Range<u64>) -> io::Result<()> {
         Err(Unsupported.into())
     }
@@ -106,6 +114,7 @@ mod portable {
 
         let mapping = memmap2::MmapMut::map_anon(1).unwrap().make_read_only().unwrap();
         assert_eq!(populate(&mapping).unwrap_err().kind(), Unsupported);
+        assert_eq!(prefetch(file.as_file(), 1).unwrap_err().kind(), Unsupported);
         assert_eq!(punch_hole(file.as_file(), 0..1).unwrap_err().kind(), Unsupported);
         assert_eq!(read_cached_at(file.as_file(), &mut [0], 0).unwrap_err().kind(), Unsupported);
         assert!(!is_known_to_be_local(file.path()));

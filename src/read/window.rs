@@ -40,6 +40,7 @@ impl Window {
         cursor: Cursor,
         quota_bytes: usize,
     ) -> Result<Self> {
+        file.prefetch_if_small();
         let mut recorder = Recorder { source: Blocking::new(file), window: self, quota_bytes };
         if let Some(error) = recorder.follow(cursor).err().and_then(|stop| stop.into_error(file)) {
             return Err(error);

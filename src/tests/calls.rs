@@ -90,6 +90,16 @@ fn a_cold_view_of_a_small_partition_waits_for_one_read() {
 }
 
 #[test]
+fn the_first_miss_fetches_all_of_a_small_file_but_not_of_a_large_one() {
+    let counted = Counted::new(16 << 20, Some(MISS));
+    for (subpartitions, prefetches) in [(1_000, 1), (3_000, 0)] {
+        let partition = counted.write_small(subpartitions);
+        (0..5).for_each(|index| assert_eq!(read(&partition, index..index + 1), (1_020, 3)));
+        assert_eq!(counted.take(&[Call::Prefetch]), prefetches);
+    }
+}
+
+#[test]
 fn a_view_reads_its_extents_and_one_piece_of_the_directory_of_2500_regions() {
     let counted = Counted::new(32 << 10, None);
     let partition = counted.write(20, |writer| {

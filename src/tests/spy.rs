@@ -15,6 +15,7 @@ pub(super) enum Call {
     Remove,
     Read,
     ReadCached,
+    Prefetch,
     Write,
     Punch,
     BlockSize,
@@ -116,6 +117,11 @@ impl DiskFile for SpyFile {
     fn read_cached_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let bytes = allow(&self.hook, Call::ReadCached, &self.path, buffer.len())?;
         self.real.read_at(&mut [IoSliceMut::new(&mut buffer[..bytes])], offset)
+    }
+
+    fn prefetch(&self, bytes: u64) -> io::Result<()> {
+        allow(&self.hook, Call::Prefetch, &self.path, 0)?;
+        self.real.prefetch(bytes)
     }
 
     fn write_at(&self, buffers: &[IoSlice<'_>], offset: u64) -> io::Result<usize> {
