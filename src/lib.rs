@@ -38,6 +38,8 @@ mod partition;
 mod read;
 mod stats;
 mod store;
+#[cfg(any(feature = "jni", fuzzing))]
+mod stream;
 mod sync;
 #[cfg(test)]
 mod tests;

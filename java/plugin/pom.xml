@@ -13,7 +13,7 @@
 
   <properties>
     <maven.compiler.release>11</maven.compiler.release>
-    <!-- OutgoingBuffersTest uses it up. -->
+    <!-- StreamBuffersTest uses it up. -->
     <test.jvmArgs>-XX:MaxDirectMemorySize=4m</test.jvmArgs>
   </properties>
 
@@ -28,6 +28,19 @@
       <artifactId>flink-runtime</artifactId>
       <version>${flink.version}</version>
       <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <version>1.5.1</version>
+      <scope>test</scope>
+      <exclusions>
+        <!-- Flink's own version is there. -->
+        <exclusion>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-api</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 

@@ -13,6 +13,10 @@ pub(super) static STORES: Table<Store> = Table::new(1, "store");
 pub(super) static PARTITIONS: Table<Partition> = Table::new(2, "partition");
 pub(super) static WRITERS: Table<Exclusive<Writer>> = Table::new(3, "writer");
 pub(super) static VIEWS: Table<Exclusive<View>> = Table::new(4, "view");
+#[cfg(feature = "jni")]
+pub(super) static SENDERS: Table<Exclusive<crate::stream::Sender>> = Table::new(8, "sender");
+#[cfg(feature = "jni")]
+pub(super) static RECEIVERS: Table<Exclusive<crate::stream::Receiver>> = Table::new(9, "receiver");
 
 pub(super) static FILES: Table<FinishedFile> = Table::new(5, "file");
 #[cfg(feature = "c-api")]

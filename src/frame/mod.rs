@@ -22,7 +22,7 @@ pub(crate) use buffer::copy_loosely;
 pub(crate) use check::{CHECK_BYTES, Flaw, Place, stamp, verify};
 #[cfg(fuzzing)]
 pub(crate) use columns::crosscheck;
-#[cfg(any(test, feature = "cli"))]
+#[cfg(any(test, fuzzing, feature = "cli", feature = "jni"))]
 pub(crate) use decode::decode_payload;
 pub use decode::{Decoded, Decoder};
 pub use encode::Codec;

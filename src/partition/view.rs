@@ -98,7 +98,6 @@ impl View {
 
     /// As `read_frames`, into a buffer of any size: `Frames(0)` says that the next frame does not
     /// fit. An event that does not fit is `BufferTooSmall`, and stays.
-    #[allow(dead_code, reason = "for streams that carry the frames of many views")]
     pub(crate) fn read_fitting(&mut self, buffer: &mut [u8], wait: Wait) -> Result<Chunk> {
         self.as_frames()?.deliver(wait, |reader, source| reader.read_fitting(buffer, source))
     }

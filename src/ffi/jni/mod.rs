@@ -6,6 +6,7 @@
 mod buffers;
 mod file;
 mod store;
+mod stream;
 mod upcalls;
 mod view;
 mod writer;

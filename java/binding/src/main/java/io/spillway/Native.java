@@ -120,6 +120,38 @@ final class Native {
             int outputLength)
             throws SpillwayException;
 
+    /** {@code inputs} holds {@link StreamSender#WORDS} numbers for each of {@code count}. */
+    static native long senderOpen(long[] inputs, int count, Runnable listener)
+            throws SpillwayException;
+
+    /** Returns a {@link StreamSender.Progress} in the low two bits, and a size above them. */
+    static native int senderFill(
+            long sender, byte @Nullable [] array, ByteBuffer direct, int offset, int length)
+            throws SpillwayException;
+
+    static native boolean senderConfirm(long sender, int ends);
+
+    static native void senderClose(long sender);
+
+    /** {@code channels} holds a tag and a range for each. */
+    static native long receiverOpen(long[] channels) throws SpillwayException;
+
+    /** Returns the count of deliveries in the high half, and the bytes consumed in the low. */
+    static native long receiverDecode(
+            long receiver,
+            byte @Nullable [] inputArray,
+            ByteBuffer inputDirect,
+            int inputOffset,
+            int inputLength,
+            byte @Nullable [] outputArray,
+            ByteBuffer outputDirect,
+            int outputOffset,
+            int outputLength,
+            int[] deliveries)
+            throws SpillwayException;
+
+    static native void receiverClose(long receiver);
+
     // The library calls what follows.
 
     /** The numbers are the status codes of {@code spillway.h}. */

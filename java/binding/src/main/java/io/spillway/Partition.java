@@ -55,6 +55,10 @@ public final class Partition implements AutoCloseable {
         return new View(this, Native.viewOpen(handle.value, start, end, listener), listener);
     }
 
+    long handle() {
+        return handle.value;
+    }
+
     /**
      * The scheduler's release: fails the writer and every view, calls the views' listeners, and has
      * the file deleted. It works in any state, any number of times, and waits for no reader and no

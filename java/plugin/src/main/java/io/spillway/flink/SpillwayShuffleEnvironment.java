@@ -4,12 +4,13 @@ import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.config.Settings;
-import io.spillway.flink.consume.SpillwayInputGate;
+import io.spillway.flink.consume.Gates;
 import io.spillway.flink.observe.Advice;
+import io.spillway.flink.produce.ServicePartition;
 import io.spillway.flink.produce.SpillwayResultPartition;
+import io.spillway.flink.produce.StreamServer;
 import io.spillway.flink.release.Reruns;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -24,13 +25,12 @@ import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
 import org.apache.flink.runtime.executiongraph.PartitionInfo;
 import org.apache.flink.runtime.io.network.NettyShuffleEnvironment;
 import org.apache.flink.runtime.io.network.NettyShuffleServiceFactory;
+import org.apache.flink.runtime.io.network.TaskEventPublisher;
 import org.apache.flink.runtime.io.network.metrics.NettyShuffleMetricFactory;
 import org.apache.flink.runtime.io.network.partition.PartitionProducerStateProvider;
 import org.apache.flink.runtime.io.network.partition.ResultPartition;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
-import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
-import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
 import org.apache.flink.runtime.shuffle.ShuffleEnvironment;
 import org.apache.flink.runtime.shuffle.ShuffleEnvironmentContext;
 import org.apache.flink.runtime.shuffle.ShuffleIOOwnerContext;
@@ -41,7 +41,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Flink's own network stack, with Spillway's partitions and gates in place of the blocking ones.
- * Flink's Netty server and local channels serve both kinds.
+ * Flink's Netty server serves both kinds.
  */
 public final class SpillwayShuffleEnvironment
         implements ShuffleEnvironment<ResultPartition, IndexedInputGate> {
@@ -50,41 +50,41 @@ public final class SpillwayShuffleEnvironment
     private final NettyShuffleEnvironment netty;
     private final Backend backend;
 
-    /** With hybrid shuffle configured, Flink reads even blocking results through its own tiers. */
-    private final boolean isTiered;
+    private final StreamServer server;
+    private final ServicePartition service;
+    private final Gates gates;
 
-    /** Flink itself asks only for job recovery. */
-    private final boolean onlySweepsAskForMetrics;
-
-    /** Flink drops a task's context once it has made the task's outputs and inputs. */
-    private final Map<ShuffleIOOwnerContext, Reruns> rerunsByTask =
+    /** Flink makes a task's outputs, then its inputs, and then drops its context. */
+    private final Map<ShuffleIOOwnerContext, TaskUnderWay> tasks =
             Collections.synchronizedMap(new WeakHashMap<>());
+
+    private static final class TaskUnderWay {
+        final Reruns reruns = new Reruns();
+        List<ResultPartition> outputs = List.of();
+    }
 
     private final AtomicBoolean hasWarnedOfKeptData = new AtomicBoolean();
     private final AtomicBoolean isClosed = new AtomicBoolean();
 
     private SpillwayShuffleEnvironment(
-            NettyShuffleEnvironment netty, Backend backend, boolean recoversJobs) {
+            NettyShuffleEnvironment netty, Backend backend, StreamServer server) {
         this.netty = netty;
         this.backend = backend;
-        this.onlySweepsAskForMetrics =
-                backend.releasePolicy != ReleasePolicy.SCHEDULER && !recoversJobs;
-        this.isTiered = netty.getConfiguration().getTieredStorageConfiguration() != null;
-        if (isTiered) {
-            LOG.warn(
-                    "execution.batch-shuffle-mode is hybrid on this TaskManager, so no exchange goes through Spillway.");
-        }
+        this.server = server;
+        this.service = new ServicePartition(netty, backend, server);
+        this.gates = new Gates(backend, netty, server);
     }
 
     static SpillwayShuffleEnvironment create(ShuffleEnvironmentContext context) {
         Settings settings = new Settings(context.getConfiguration());
+        StreamServer server = new StreamServer(context.getEventPublisher());
         NettyShuffleEnvironment netty =
-                new NettyShuffleServiceFactory().createShuffleEnvironment(context);
+                new NettyShuffleServiceFactory()
+                        .createShuffleEnvironment(withEvents(context, server));
         try {
-            return new SpillwayShuffleEnvironment(
-                    netty,
-                    new Backend(context, netty.getConfiguration(), settings, SpillwayEvent::new),
-                    JobRecovery.isEnabled(context.getConfiguration()));
+            Backend backend =
+                    new Backend(context, netty.getConfiguration(), settings, new SpillwayEvent());
+            return new SpillwayShuffleEnvironment(netty, backend, server);
         } catch (SpillwayException | RuntimeException | LinkageError failure) {
             netty.close();
             throw new FlinkRuntimeException(
@@ -92,16 +92,29 @@ public final class SpillwayShuffleEnvironment
         }
     }
 
-    private boolean takes(ResultPartitionType type) {
-        return type.isBlockingOrBlockingPersistentResultPartition() && !isTiered;
+    private static ShuffleEnvironmentContext withEvents(
+            ShuffleEnvironmentContext context, TaskEventPublisher events) {
+        return new ShuffleEnvironmentContext(
+                context.getConfiguration(),
+                context.getTaskExecutorResourceId(),
+                context.getNetworkMemorySize(),
+                context.isLocalCommunicationOnly(),
+                context.getHostAddress(),
+                context.getNumberOfSlots(),
+                context.getTmpDirPaths(),
+                events,
+                context.getParentMetricGroup(),
+                context.getIoExecutor(),
+                context.getScheduledExecutor());
     }
 
-    private Reruns rerunsOf(ShuffleIOOwnerContext task) {
-        return rerunsByTask.computeIfAbsent(task, unknown -> new Reruns());
+    private TaskUnderWay taskOf(ShuffleIOOwnerContext owner) {
+        return tasks.computeIfAbsent(owner, first -> new TaskUnderWay());
     }
 
     @Override
     public int start() throws IOException {
+        service.setup();
         return netty.start();
     }
 
@@ -120,13 +133,15 @@ public final class SpillwayShuffleEnvironment
         // Flink numbers partitions by their place in the list. So if it is to make any, it makes
         // all, and ours replace the blocking ones.
         boolean needsFlink =
-                descriptors.stream().anyMatch(descriptor -> !takes(descriptor.getPartitionType()));
+                descriptors.stream()
+                        .anyMatch(descriptor -> !backend.takes(descriptor.getPartitionType()));
+        TaskUnderWay task = taskOf(owner);
         ResultPartition[] partitions = new ResultPartition[descriptors.size()];
         if (needsFlink) {
             netty.createResultPartitionWriters(owner, descriptors).toArray(partitions);
         }
         for (int index = 0; index < partitions.length; index++) {
-            if (takes(descriptors.get(index).getPartitionType())) {
+            if (backend.takes(descriptors.get(index).getPartitionType())) {
                 if (needsFlink) {
                     partitions[index].release();
                     partitions[index].close();
@@ -138,7 +153,8 @@ public final class SpillwayShuffleEnvironment
                                 descriptors.get(index),
                                 netty,
                                 backend,
-                                rerunsOf(owner));
+                                server,
+                                task.reruns);
             }
         }
         if (!needsFlink) {
@@ -147,29 +163,29 @@ public final class SpillwayShuffleEnvironment
                     owner.getOutputGroup(),
                     partitions);
         }
-        return List.of(partitions);
+        task.outputs = List.of(partitions);
+        return task.outputs;
     }
 
     @Override
     public void releasePartitionsLocally(Collection<ResultPartitionID> partitionIds) {
-        partitionIds.forEach(backend.freedPartitions::forget);
         netty.releasePartitionsLocally(partitionIds);
     }
 
     @Override
     public Collection<ResultPartitionID> getPartitionsOccupyingLocalResources() {
-        return netty.getPartitionsOccupyingLocalResources();
+        // Flink returns a live view that has no lock, so this must be one too: a copy could fail.
+        Collection<ResultPartitionID> all = netty.getPartitionsOccupyingLocalResources();
+        return new WithoutOne<>(all, service.getPartitionId());
     }
 
     @Override
     public Optional<ShuffleMetrics> getMetricsIfPartitionOccupyingLocalResource(
             ResultPartitionID partitionId) {
-        if (onlySweepsAskForMetrics) {
-            return backend.freedPartitions.briefReportOn(partitionId);
-        }
-        return backend.freedPartitions
-                .reportOn(partitionId)
-                .or(() -> netty.getMetricsIfPartitionOccupyingLocalResource(partitionId));
+        // Job recovery must not reuse a partition that has freed any of its data.
+        return backend.partitions.hasFreedData(partitionId)
+                ? Optional.empty()
+                : netty.getMetricsIfPartitionOccupyingLocalResource(partitionId);
     }
 
     @Override
@@ -177,27 +193,22 @@ public final class SpillwayShuffleEnvironment
             ShuffleIOOwnerContext owner,
             PartitionProducerStateProvider producerStates,
             List<InputGateDeploymentDescriptor> descriptors) {
-        Reruns reruns = rerunsOf(owner);
+        TaskUnderWay task = taskOf(owner);
+        tasks.remove(owner);
+        Reruns reruns = task.reruns;
         reruns.learnFrom(producerStates);
         if (!reruns.areSafe()
                 && backend.releasePolicy != ReleasePolicy.SCHEDULER
                 && !hasWarnedOfKeptData.getAndSet(true)) {
             LOG.warn(Advice.keepsData(backend.releasePolicy));
         }
-        List<IndexedInputGate> gates = new ArrayList<>();
-        for (SingleInputGate gate : netty.createInputGates(owner, producerStates, descriptors)) {
-            gates.add(
-                    takes(gate.getConsumedPartitionType())
-                            ? new SpillwayInputGate(gate, backend, reruns)
-                            : gate);
-        }
-        return gates;
+        return gates.create(owner, producerStates, descriptors, task.outputs, reruns);
     }
 
     @Override
     public boolean updatePartitionInfo(ExecutionAttemptID consumer, PartitionInfo partitionInfo)
             throws IOException, InterruptedException {
-        return netty.updatePartitionInfo(consumer, partitionInfo);
+        return gates.update(consumer, partitionInfo);
     }
 
     @Override

@@ -1,10 +1,7 @@
 package io.spillway.flink;
 
-import io.spillway.ReleasePolicy;
-import io.spillway.flink.config.Settings;
 import io.spillway.flink.master.SpillwayShuffleMaster;
 import java.util.Optional;
-import org.apache.flink.runtime.io.network.NettyShuffleServiceFactory;
 import org.apache.flink.runtime.io.network.partition.ResultPartition;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
@@ -37,9 +34,7 @@ public final class SpillwayShuffleServiceFactory
         if (installed.isPresent()) {
             return installed.get().createShuffleMaster(context);
         }
-        return new Settings(context.getConfiguration()).releasePolicy == ReleasePolicy.SCHEDULER
-                ? new NettyShuffleServiceFactory().createShuffleMaster(context)
-                : SpillwayShuffleMaster.create(context);
+        return new SpillwayShuffleMaster(context);
     }
 
     @Override

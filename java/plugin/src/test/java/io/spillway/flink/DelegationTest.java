@@ -2,7 +2,6 @@ package io.spillway.flink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.spillway.flink.consume.SpillwayInputGate;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -24,8 +23,15 @@ class DelegationTest {
     }
 
     @Test
-    void theGateDelegatesEveryMethod() throws Exception {
-        assertThat(notDelegated(IndexedInputGate.class, SpillwayInputGate.class)).isEmpty();
+    void theGateKeepsOnlyTheDefaultsThatUseNoChannel() throws Exception {
+        Class<?> gate = Class.forName("io.spillway.flink.consume.SpillwayInputGate");
+        assertThat(notDelegated(IndexedInputGate.class, gate))
+                .containsExactlyInAnyOrder(
+                        "blockConsumption",
+                        "getInputGateIndex",
+                        "getPriorityEventAvailableFuture",
+                        "isApproximatelyAvailable",
+                        "isAvailable");
     }
 
     @Test

@@ -47,17 +47,13 @@ class RestartCountTest {
 
     @Test
     void aConsumerThatFailsWhenOnlySomeOfItsInputIsFreedCostsFewRestarts() throws Exception {
-        // While a retry asks for what is missing, it has time to read, and so to free, the rest.
-        Settings patient =
-                Settings.restarts(MAX_RESTARTS)
-                        .with("taskmanager.network.request-backoff.max", 1000)
-                        .with("taskmanager.network.partition-request-timeout", "2s");
-        try (EmbeddedCluster cluster = Jobs.startWithPolicy("incremental", patient)) {
+        try (EmbeddedCluster cluster =
+                Jobs.startWithPolicy("incremental", Settings.restarts(MAX_RESTARTS))) {
             Turnstile secondConsumer = new Turnstile(scratch, 1);
             Turnstile firstConsumer = new Turnstile(scratch);
             long count = 10 * COUNT;
             var environment = cluster.environment();
-            // Half of the producers have nothing for the first consumer, so their channels end.
+            // The first consumer gets all that half of the producers have, and reads most of it.
             Tally.take(
                     Numbers.upTo(environment, count, PRODUCERS)
                             .partitionCustom(
@@ -65,11 +61,12 @@ class RestartCountTest {
                                     number -> number)
                             .map(secondConsumer.beforeReading())
                             .setParallelism(2)
-                            .map(firstConsumer.atRecord(count / 10))
+                            .map(firstConsumer.atRecord(3 * count / 8))
                             .setParallelism(2),
                     2);
             JobClient job = environment.executeAsync();
             firstConsumer.awaitArrivals(1);
+            Await.until("some is freed", () -> cluster.metrics().spillway("bytesFreedEarly") > 0);
 
             firstConsumer.fail();
 

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.spillway.it.spi.Nodes.Pair;
+import io.spillway.testkit.spi.GateSpec;
 import io.spillway.testkit.spi.NodeOptions;
 import io.spillway.testkit.spi.Output;
 import io.spillway.testkit.spi.OutputSpec;
@@ -27,6 +28,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Plays one script to Flink's shuffle and to Spillway, and compares all that a job can see. */
 class DifferentialTest {
@@ -120,6 +122,46 @@ class DifferentialTest {
             String setting = route + ", " + codec + ", " + shared;
             throw new AssertionError("Seed " + seed + " failed, with " + setting, e);
         }
+    }
+
+    @ParameterizedTest(name = "seed {0}")
+    @ValueSource(ints = {0, 1, 2, 3})
+    void agreesWithFlinkOnManyProducersOnSeveralHosts(int seed) throws Exception {
+        SplittableRandom random = new SplittableRandom(seed);
+        int subpartitions = pick(random, new int[] {2, 7, 33});
+        int first = random.nextInt(subpartitions);
+        NodeOptions ours =
+                Nodes.SPILLWAY
+                        .with(Nodes.REQUIRED_GATE_BUFFERS, seed % 2 == 0 ? 1 : 1000)
+                        .with("spillway.codec", CODECS.get(seed));
+        ShuffleNode flink = nodes.start(Nodes.FLINK);
+        List<ShuffleNode> hosts = new ArrayList<>();
+        for (int host = 0; host < 4; host++) {
+            hosts.add(nodes.start(ours));
+        }
+        List<Output> expected = new ArrayList<>();
+        List<Output> actual = new ArrayList<>();
+        for (int producer = 0; producer < 40; producer++) {
+            Script script = new Script(random, subpartitions, 32 << 10, false);
+            expected.add(flink.createOutput(subpartitions));
+            actual.add(hosts.get(random.nextInt(hosts.size())).createOutput(subpartitions));
+            script.playTo(expected.get(producer));
+            script.playTo(actual.get(producer));
+        }
+
+        // The first gate has to meet the hosts, and the second knows them.
+        for (int subpartition : new int[] {first, 0}) {
+            Received oracle =
+                    Received.all(
+                            flink.openGate(new GateSpec(expected, subpartition, subpartition)));
+            Received received =
+                    Received.all(
+                            hosts.get(0)
+                                    .openGate(new GateSpec(actual, subpartition, subpartition)));
+            assertThat(received.channels()).isEqualTo(oracle.channels());
+        }
+        actual.forEach(Output::release);
+        hosts.forEach(host -> new Pair(host, hosts.get(0)).assertNothingLeft());
     }
 
     private static void compareOneScript(

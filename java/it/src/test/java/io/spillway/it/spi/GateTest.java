@@ -22,7 +22,6 @@ import org.apache.flink.runtime.io.network.partition.PipelinedResultPartition;
 import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
 import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
-import org.apache.flink.runtime.io.network.partition.consumer.RemoteInputChannel;
 import org.apache.flink.runtime.io.network.partition.consumer.UnionInputGate;
 import org.apache.flink.util.IOUtils;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -52,10 +51,13 @@ class GateTest {
         zeros.emit(new byte[200_000], 2);
         zeros.finish();
         outputs.add(zeros);
+        Sample third = Sample.write(flink, 3, 100);
+        outputs.add(third.output());
 
         Received received = Received.all(consumer.openGate(new GateSpec(outputs, 1, 2)));
 
         samples.forEach(sample -> sample.assertWhole(received, 1, 2));
+        third.assertWhole(received, 1, 2);
         assertThat(received.recordsFrom(zeros)).containsExactly(ByteBuffer.allocate(200_000));
         assertThat(consumer.gauge("rawBytesDecoded")).isBetween(1200L << 10, 1210L << 10);
         new Pair(remote, consumer).assertIdle();
@@ -127,17 +129,18 @@ class GateTest {
     @EnumSource(names = {"REMOTE_PREAD", "REMOTE_MMAP"})
     void remoteChannelsWithNoExclusiveCreditShareOneFloatingBuffer(Route route) throws Exception {
         ShuffleNode producer = nodes.start(route, SPILLWAY).producer();
+        ShuffleNode other = nodes.start(route, SPILLWAY).producer();
         ShuffleNode consumer =
                 nodes.start(
                         SPILLWAY.with(Nodes.REQUIRED_GATE_BUFFERS, 1)
                                 .with(NodeOptions.NETWORK_MEMORY, "32k"));
         List<Sample> samples = new ArrayList<>();
         for (int kibEach : new int[] {500, 0, 1, 31, 32, 200}) {
-            samples.add(Sample.write(producer, 4, kibEach));
+            samples.add(Sample.write(samples.size() % 2 == 0 ? producer : other, 4, kibEach));
         }
         List<Output> outputs = samples.stream().map(Sample::output).toList();
         InputGate gate = consumer.openGate(new GateSpec(outputs, 1, 3));
-        assertThat(((RemoteInputChannel) gate.getChannel(0)).getInitialCredit()).isZero();
+        assertThat(consumer.networkBytes()).isEqualTo(32 << 10);
 
         Received received = Received.all(gate);
 

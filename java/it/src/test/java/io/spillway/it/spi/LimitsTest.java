@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.spillway.it.spi.Nodes.Pair;
+import io.spillway.testkit.spi.GateReader;
 import io.spillway.testkit.spi.GateSpec;
 import io.spillway.testkit.spi.NodeOptions;
 import io.spillway.testkit.spi.Output;
@@ -40,18 +41,24 @@ class LimitsTest {
                         route,
                         SPILLWAY.with(READ_MEMORY, "16m")
                                 .with(NodeOptions.SEGMENT_SIZE, "4k")
-                                .with(NETWORK_MEMORY, route.isRemote ? "88m" : "2m")
+                                .with(NETWORK_MEMORY, route.isRemote ? "8m" : "2m")
                                 .with(REQUIRED_GATE_BUFFERS, 1));
         List<Sample> samples = new ArrayList<>();
-        for (int producer = 0; producer < width; producer++) {
+        // The first few views of each gate are sent whole at once, and close.
+        for (int producer = 0; producer < width + 10; producer++) {
             samples.add(Sample.write(pair.producer(), width, 4));
         }
         List<Output> outputs = samples.stream().map(Sample::output).toList();
+        // A gate that has yet to meet a host asks for nothing until it is read.
+        samples.get(0).assertReadBy(pair.consumer(), 0);
         List<InputGate> gates = new ArrayList<>();
         for (int consumer = 0; consumer < width; consumer++) {
             gates.add(pair.consumer().openGate(new GateSpec(outputs, consumer, consumer)));
         }
-        eventually(() -> assertThat(pair.producer().gauge("liveViews")).isEqualTo(10_000));
+        eventually(
+                () ->
+                        assertThat(pair.producer().gauge("liveViews"))
+                                .isGreaterThanOrEqualTo(10_000));
 
         // The last to ask reads first, so it is the idle views that had the pick of the memory.
         for (int consumer = width - 1; consumer >= 0; consumer--) {
@@ -111,11 +118,12 @@ class LimitsTest {
         Pair pair = nodes.start(route, SPILLWAY);
         Sample sample = Sample.write(pair.producer(), 1, 4096);
         InputGate gate = pair.consumer().openGate(sample.output(), 0, 0);
-        // The channel's two exclusive buffers are full, and nobody empties them.
+        GateReader.next(gate).getBuffer().recycleBuffer();
+        // The channel's exclusive and floating buffers are full, and nobody empties them.
         eventually(
                 () ->
-                        assertThat(gate.getChannel(0).unsynchronizedGetSizeOfQueuedBuffers())
-                                .isGreaterThan(32 << 10));
+                        assertThat(pair.producer().gauge("storedBytesRead"))
+                                .isGreaterThan(8 * 30 << 10));
         assertThat(pair.producer().gauge("liveViews")).isOne();
 
         gate.close();

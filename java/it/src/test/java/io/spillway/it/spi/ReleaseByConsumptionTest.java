@@ -153,23 +153,36 @@ class ReleaseByConsumptionTest {
     }
 
     @Test
-    void aWholePartitionIsReportedOnlyForJobRecovery() throws Exception {
-        for (boolean recoversJobs : List.of(false, true)) {
-            pair =
-                    nodes.start(
-                            route,
-                            SPILLWAY.with("spillway.release-policy", "consumed")
-                                    .with("execution.batch.job-recovery.enabled", recoversJobs));
-            Output output = Sample.write(pair.producer(), 3, 1).output();
+    void jobRecoveryHearsOnlyOfWholePartitions() throws Exception {
+        Sample sample = write("incremental", 3);
+        assertThat(reportedSubpartitions(sample)).contains(3);
 
-            var report =
-                    pair.producer()
-                            .environment()
-                            .getMetricsIfPartitionOccupyingLocalResource(output.id());
+        sample.assertReadBy(pair.consumer(), 0);
 
-            assertThat(report.map(sizes -> sizes.getPartitionBytes().getSubpartitionBytes().length))
-                    .isEqualTo(recoversJobs ? Optional.of(3) : Optional.empty());
+        eventually(() -> assertThat(reportedSubpartitions(sample)).isEmpty());
+    }
+
+    private Optional<Integer> reportedSubpartitions(Sample sample) {
+        return pair.producer()
+                .environment()
+                .getMetricsIfPartitionOccupyingLocalResource(sample.output().id())
+                .map(sizes -> sizes.getPartitionBytes().getSubpartitionBytes().length);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"consumed", "incremental"})
+    void dataThatWasAllSentButNeverReceivedIsKept(String policy) throws Exception {
+        pair = nodes.start(route, SPILLWAY.with("spillway.release-policy", policy));
+        Sample sample = Sample.write(pair.producer(), 1, 10);
+
+        try (Received consumer = new Received(pair.consumer().openGate(sample.output(), 0, 0))) {
+            consumer.readOne();
+            assertThat(pair.producer().gauge("storedBytesRead")).isGreaterThan(10 << 10);
         }
+
+        assertKept(sample.output());
+        sample.assertReadBy(pair.consumer(), 0);
+        assertReleasedByConsumption(sample.output());
     }
 
     private Sample write(String policy, int subpartitions) throws Exception {

@@ -2,7 +2,6 @@ package io.spillway.it.spi;
 
 import static io.spillway.it.spi.Nodes.SPILLWAY;
 import static io.spillway.it.spi.Nodes.eventually;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -79,14 +78,11 @@ class SchedulerReleaseTest {
         other.assertReadBy(pair.consumer(), 0);
         other.output().release();
         assertThat(copyOf(held)).isEqualTo(before);
-        // A failure travels as an event, which the consumer's gate turns into an exception.
-        Buffer next = view.getNextBuffer().buffer();
-        assertThat(next.getDataType()).isEqualTo(Buffer.DataType.EVENT_BUFFER);
-        assertThat(UTF_8.decode(next.getNioBufferReadable()).toString())
-                .contains(cause.getMessage());
+        // A failure travels in the stream, and the consumer's gate turns it into an exception.
+        assertThat(Views.nextText(view)).contains(cause.getMessage());
+        assertThat(view.getNextBuffer().buffer().getDataType())
+                .isEqualTo(Buffer.DataType.END_OF_PARTITION);
         assertThat(view.getNextBuffer()).isNull();
-        assertThat(view.isReleased()).isTrue();
-        assertThat(view.getFailureCause()).hasStackTraceContaining(cause.getMessage());
         held.recycleBuffer();
         view.releaseAllResources();
         pair.assertNothingLeft();
@@ -194,7 +190,8 @@ class SchedulerReleaseTest {
         node.environment().close();
 
         eventually(() -> assertThat(node.files().areGone()).isTrue());
-        assertThat(view.isReleased()).isTrue();
+        assertThat(Views.nextText(view)).contains("was released");
+        view.releaseAllResources();
         assertThat(copyOf(held)).isEqualTo(before);
         held.recycleBuffer();
         assertThatThrownBy(unfinished.output()::finish).isInstanceOf(Exception.class);

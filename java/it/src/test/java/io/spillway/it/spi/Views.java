@@ -1,7 +1,12 @@
 package io.spillway.it.spi;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.spillway.flink.wire.StreamMessage;
+import io.spillway.flink.wire.Wanted;
 import io.spillway.testkit.spi.Output;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.flink.runtime.io.network.buffer.Buffer;
@@ -10,17 +15,33 @@ import org.apache.flink.runtime.io.network.partition.ResultSubpartition.BufferAn
 import org.apache.flink.runtime.io.network.partition.ResultSubpartitionIndexSet;
 import org.apache.flink.runtime.io.network.partition.ResultSubpartitionView;
 
-/** Uses a partition's views directly, as a local channel or the Netty server does. */
+/** Uses a partition's views directly, as the Netty server does. */
 final class Views {
     private Views() {}
 
     static ResultSubpartitionView open(
             Output output, int subpartition, BufferAvailabilityListener listener)
             throws IOException {
-        return output.partition()
-                .getPartitionManager()
-                .createSubpartitionView(
-                        output.id(), new ResultSubpartitionIndexSet(subpartition), listener);
+        ResultSubpartitionView view =
+                output.partition()
+                        .getPartitionManager()
+                        .createSubpartitionView(
+                                output.id(),
+                                new ResultSubpartitionIndexSet(subpartition),
+                                listener);
+        Wanted wanted = new Wanted(0, output.id(), subpartition, subpartition + 1);
+        ((StreamMessage.Handler) view).onRequest(List.of(wanted), true);
+        return view;
+    }
+
+    /** The text in the next buffer, where the stream tells of a failure. */
+    static String nextText(ResultSubpartitionView view) throws IOException {
+        Buffer buffer = nextData(view);
+        try {
+            return UTF_8.decode(buffer.getNioBufferReadable()).toString();
+        } finally {
+            buffer.recycleBuffer();
+        }
     }
 
     /** Waits for the next buffer that is not an event. The caller recycles it. */

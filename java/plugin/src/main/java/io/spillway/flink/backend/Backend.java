@@ -6,22 +6,26 @@ import io.spillway.Spillway;
 import io.spillway.SpillwayException;
 import io.spillway.Store;
 import io.spillway.StoreOptions;
+import io.spillway.StreamSender;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.observe.SpillwayMetrics;
-import io.spillway.flink.release.FreedPartitions;
 import io.spillway.flink.wire.Greeting;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.Executor;
-import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.configuration.TaskManagerOptions;
+import org.apache.flink.runtime.clusterframework.types.ResourceID;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.shuffle.ShuffleEnvironmentContext;
 import org.apache.flink.runtime.taskmanager.NettyShuffleEnvironmentConfiguration;
 import org.apache.flink.util.ShutdownHookUtil;
+import org.apache.flink.util.concurrent.ScheduledExecutor;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,15 +37,23 @@ public final class Backend implements AutoCloseable {
     private static final int MAX_FRAME_BYTES = 64 << 10;
     private static final int MAX_IO_THREADS = 16;
 
-    public final Supplier<Greeting> greetings;
+    public final Greeting greeting;
+    public final ResourceID taskManager;
     public final Store store;
     public final ReleasePolicy releasePolicy;
     public final int segmentBytes;
     public final String host;
     public final Executor ioExecutor;
-    public final OutgoingBuffers outgoingBuffers;
+    public final StreamBuffers buffers;
     public final SpillwayMetrics metrics;
-    public final FreedPartitions freedPartitions = new FreedPartitions();
+    public final LivePartitions partitions = new LivePartitions();
+    public final ScheduledExecutor timers;
+
+    /** How long a host may be silent before it counts as lost. */
+    public final Duration hostTimeout;
+
+    /** With hybrid shuffle configured, Flink reads even blocking results through its own tiers. */
+    private final boolean isTiered;
 
     private final Thread shutdownHook;
 
@@ -49,19 +61,23 @@ public final class Backend implements AutoCloseable {
             ShuffleEnvironmentContext context,
             NettyShuffleEnvironmentConfiguration flink,
             Settings settings,
-            Supplier<Greeting> greetings)
+            Greeting blankGreeting)
             throws SpillwayException {
         Spillway.setLogHandler(Backend::log);
-        this.greetings = greetings;
         releasePolicy = settings.releasePolicy;
         segmentBytes = flink.networkBufferSize();
         host = describeHost(context);
+        taskManager = context.getTaskExecutorResourceId();
+        greeting = blankGreeting.from(host, taskManager);
         ioExecutor = context.getIoExecutor();
+        timers = context.getScheduledExecutor();
+        hostTimeout = context.getConfiguration().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
+        isTiered = flink.getTieredStorageConfiguration() != null;
 
         // Flink allocates its own read pool on first use, which never comes. Its allowance is ours.
         long readBytes = flink.batchShuffleReadMemoryBytes();
-        outgoingBuffers = new OutgoingBuffers(segmentBytes, readBytes / 8);
-        int frameBytes = Math.min(segmentBytes, MAX_FRAME_BYTES);
+        buffers = new StreamBuffers(segmentBytes, readBytes / 8);
+        int frameBytes = Math.min(segmentBytes - StreamSender.OVERHEAD_BYTES, MAX_FRAME_BYTES);
         Path[] directories =
                 Arrays.stream(context.getTmpDirPaths()).map(Path::of).toArray(Path[]::new);
         int ioThreads = Math.max(2, Math.max(context.getNumberOfSlots(), directories.length));
@@ -78,7 +94,12 @@ public final class Backend implements AutoCloseable {
         metrics = new SpillwayMetrics(store, context.getParentMetricGroup());
         // At SIGTERM, nothing closes a MiniCluster, and a TaskManager first waits for its tasks.
         shutdownHook = ShutdownHookUtil.addShutdownHook(metrics::closeStore, "Spillway", LOG);
-        Greeting.environmentStarted();
+        if (isTiered) {
+            LOG.warn(
+                    "execution.batch-shuffle-mode is hybrid on this TaskManager, so no exchange goes through Spillway.");
+        } else {
+            Greeting.environmentStarted();
+        }
         LOG.info(
                 "Spillway {} started: CPU path {}, codec {}, read mode {}, release policy {}, directories {},"
                         + " disk quota {}, read memory {}, write memory from the network pool (at least {} per output)",
@@ -93,6 +114,11 @@ public final class Backend implements AutoCloseable {
                         : new MemorySize(settings.maxDiskBytes),
                 new MemorySize(readBytes),
                 new MemorySize((long) flink.sortShuffleMinBuffers() * segmentBytes));
+    }
+
+    /** Whether exchanges of this type go through Spillway. */
+    public boolean takes(ResultPartitionType type) {
+        return type.isBlockingOrBlockingPersistentResultPartition() && !isTiered;
     }
 
     /** For messages. The address that Flink hands over is the bound one, often the wildcard. */
@@ -125,7 +151,9 @@ public final class Backend implements AutoCloseable {
 
     @Override
     public void close() {
-        Greeting.environmentClosed();
+        if (!isTiered) {
+            Greeting.environmentClosed();
+        }
         metrics.closeStore();
         ShutdownHookUtil.removeShutdownHook(shutdownHook, "Spillway", LOG);
     }

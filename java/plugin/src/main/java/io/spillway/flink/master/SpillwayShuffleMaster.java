@@ -1,13 +1,11 @@
 package io.spillway.flink.master;
 
-import static java.util.function.Predicate.not;
-import static java.util.stream.Collectors.toList;
-
-import io.spillway.flink.release.FreedPartitions.Report;
+import io.spillway.ReleasePolicy;
+import io.spillway.flink.config.Settings;
 import io.spillway.flink.release.SelfRelease;
+import io.spillway.flink.wire.MissingInputsException;
 import java.time.Duration;
 import java.util.Collection;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -15,6 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.shuffle.JobShuffleContext;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.apache.flink.runtime.shuffle.NettyShuffleMaster;
@@ -22,81 +21,89 @@ import org.apache.flink.runtime.shuffle.PartitionDescriptor;
 import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
 import org.apache.flink.runtime.shuffle.ProducerDescriptor;
 import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
-import org.apache.flink.runtime.shuffle.ShuffleMaster;
 import org.apache.flink.runtime.shuffle.ShuffleMasterContext;
 
-/** Flink's own master, plus what the policies that release by consumption need from it. */
-@SuppressWarnings("try") // Flink declares what close() throws.
+/** Flink's own master, which also keeps each job's {@link JobPartitions}. */
 @Internal
+@SuppressWarnings("try") // Flink declares what close() throws.
 public final class SpillwayShuffleMaster extends NettyShuffleMaster {
-    private final Map<JobID, FreedPartitionSweep> sweeps = new ConcurrentHashMap<>();
+    private final Map<JobID, JobPartitions> jobs = new ConcurrentHashMap<>();
+    private final boolean freesEarly;
 
-    private SpillwayShuffleMaster(ShuffleMasterContext context) {
+    public SpillwayShuffleMaster(ShuffleMasterContext context) {
         super(context);
-    }
-
-    public static ShuffleMaster<NettyShuffleDescriptor> create(ShuffleMasterContext context) {
-        return new SpillwayShuffleMaster(context);
+        Settings settings = new Settings(context.getConfiguration());
+        freesEarly = settings.releasePolicy != ReleasePolicy.SCHEDULER;
     }
 
     @Override
     public void registerJob(JobShuffleContext context) {
         super.registerJob(context);
-        sweeps.put(context.getJobId(), new FreedPartitionSweep(context));
+        forget(context.getJobId());
+        JobPartitions partitions = new JobPartitions(context);
+        jobs.put(context.getJobId(), partitions);
+        MissingInputsException.addListener(partitions);
     }
 
     @Override
     public void unregisterJob(JobID job) {
-        sweeps.remove(job);
+        forget(job);
         super.unregisterJob(job);
+    }
+
+    private void forget(JobID job) {
+        JobPartitions partitions = jobs.remove(job);
+        if (partitions != null) {
+            MissingInputsException.removeListener(partitions);
+        }
     }
 
     @Override
     public CompletableFuture<NettyShuffleDescriptor> registerPartitionWithProducer(
             JobID job, PartitionDescriptor partition, ProducerDescriptor producer) {
-        CompletableFuture<NettyShuffleDescriptor> registered =
-                super.registerPartitionWithProducer(job, partition, producer);
-        FreedPartitionSweep sweep = sweeps.get(job);
-        if (sweep == null || !SelfRelease.coversResultOf(partition)) {
-            return registered;
+        if (partition.getPartitionType() == ResultPartitionType.BLOCKING) {
+            track(
+                    job,
+                    new ResultPartitionID(
+                            partition.getPartitionId(), producer.getProducerExecutionId()),
+                    SelfRelease.coversResultOf(partition));
         }
-        ResultPartitionID id =
-                new ResultPartitionID(
-                        partition.getPartitionId(), producer.getProducerExecutionId());
-        sweep.add(id);
-        return SelfRelease.isOfFirstAttempt(id)
-                ? registered
-                : sweep.beforeRerunOf(id, partition.getTotalNumberOfPartitions())
-                        .thenCompose(done -> registered);
+        return super.registerPartitionWithProducer(job, partition, producer);
+    }
+
+    /** What job recovery reuses is never registered again, and can still release itself. */
+    @Override
+    public CompletableFuture<Collection<PartitionWithMetrics>> getPartitionWithMetrics(
+            JobID job, Duration timeout, Set<ResultPartitionID> expected) {
+        return super.getPartitionWithMetrics(job, timeout, expected)
+                .thenApply(
+                        found -> {
+                            found.stream()
+                                    .map(report -> report.getPartition().getResultPartitionID())
+                                    .filter(expected::contains)
+                                    .forEach(partition -> track(job, partition, true));
+                            return found;
+                        });
+    }
+
+    private void track(JobID job, ResultPartitionID partition, boolean isCovered) {
+        JobPartitions partitions = jobs.get(job);
+        if (partitions != null) {
+            partitions.add(
+                    partition, freesEarly && isCovered && SelfRelease.isOfFirstAttempt(partition));
+        }
     }
 
     @Override
     public void releasePartitionExternally(ShuffleDescriptor partition) {
         // Flink does not say whose it is.
-        sweeps.values().forEach(sweep -> sweep.remove(partition.getResultPartitionID()));
+        jobs.values().forEach(job -> job.remove(partition.getResultPartitionID()));
         super.releasePartitionExternally(partition);
     }
 
-    /** Job recovery must not reuse a partition that has freed any of its data. */
     @Override
-    public CompletableFuture<Collection<PartitionWithMetrics>> getPartitionWithMetrics(
-            JobID job, Duration timeout, Set<ResultPartitionID> expected) {
-        return super.getPartitionWithMetrics(job, timeout, expected)
-                .thenApply(found -> recover(job, found, expected));
-    }
-
-    private Collection<PartitionWithMetrics> recover(
-            JobID job, Collection<PartitionWithMetrics> found, Set<ResultPartitionID> expected) {
-        List<PartitionWithMetrics> whole =
-                found.stream().filter(not(Report::standsInFor)).collect(toList());
-        // These are never registered again, and can still release themselves.
-        FreedPartitionSweep sweep = sweeps.get(job);
-        if (sweep != null) {
-            whole.stream()
-                    .map(partition -> partition.getPartition().getResultPartitionID())
-                    .filter(expected::contains)
-                    .forEach(sweep::add);
-        }
-        return whole;
+    public void close() throws Exception {
+        jobs.keySet().forEach(this::forget);
+        super.close();
     }
 }

@@ -1,11 +1,12 @@
 package io.spillway.flink.observe;
 
 import io.spillway.ReleasePolicy;
-import io.spillway.SpillwayException;
 import io.spillway.flink.config.Options;
 import io.spillway.flink.config.Settings;
+import java.time.Duration;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
 
 /** The texts of failures that users meet, each with what to do about it. */
@@ -19,18 +20,22 @@ public final class Advice {
 
     private Advice() {}
 
-    public static String unreadable(String host, Throwable cause) {
-        return "Spillway cannot serve a partition on " + host + ": " + cause.getMessage();
+    public static String unreadable(String host, String why) {
+        return "Spillway cannot serve a partition on " + host + ": " + why;
     }
 
-    /** For data that was released, by the scheduler or by consumption. */
-    public static String gone(String host, Throwable cause, ReleasePolicy policy) {
-        String what = unreadable(host, cause);
-        return cause instanceof SpillwayException.NotFound ? lateReader(what, policy) : heals(what);
+    public static String damagedInTransit(String host, String why) {
+        return "Spillway cannot decode what it received from " + host + ": " + why;
     }
 
-    public static String damagedInTransit(String host, Throwable cause) {
-        return "Spillway cannot decode what it received from " + host + ": " + cause.getMessage();
+    public static String silent(String host, Duration timeout) {
+        return "Spillway has not heard from "
+                + host
+                + " for "
+                + timeout.toMillis()
+                + " ms ("
+                + HeartbeatManagerOptions.HEARTBEAT_TIMEOUT.key()
+                + "), and takes its data for lost";
     }
 
     public static String heals(String what) {

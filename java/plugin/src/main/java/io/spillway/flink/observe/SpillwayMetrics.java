@@ -35,6 +35,7 @@ public final class SpillwayMetrics {
         gauge("livePartitions", Stats::livePartitions);
         gauge("liveViews", Stats::liveViews);
         gauge("openFiles", Stats::openFiles);
+        gauge("undeletedFiles", Stats::undeletedFiles);
         gauge("releasedByScheduler", Stats::releasedByScheduler);
         gauge("releasedByConsumption", Stats::releasedByConsumption);
         gauge("bytesFreedEarly", Stats::bytesFreedEarly);

@@ -5,40 +5,32 @@ import io.spillway.PartitionOptions;
 import io.spillway.PartitionState;
 import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
-import io.spillway.View;
 import io.spillway.Writer;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.release.Reruns;
 import io.spillway.flink.release.SelfRelease;
-import io.spillway.flink.wire.StoredEvents;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.runtime.checkpoint.CheckpointException;
 import org.apache.flink.runtime.deployment.ResultPartitionDeploymentDescriptor;
 import org.apache.flink.runtime.event.AbstractEvent;
 import org.apache.flink.runtime.io.network.NettyShuffleEnvironment;
 import org.apache.flink.runtime.io.network.api.EndOfData;
 import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
 import org.apache.flink.runtime.io.network.api.StopMode;
-import org.apache.flink.runtime.io.network.partition.BufferAvailabilityListener;
-import org.apache.flink.runtime.io.network.partition.ResultPartition;
-import org.apache.flink.runtime.io.network.partition.ResultSubpartitionIndexSet;
-import org.apache.flink.runtime.io.network.partition.ResultSubpartitionView;
+import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A blocking result partition whose data lives in the native store. */
 @Internal
-public final class SpillwayResultPartition extends ResultPartition {
+public final class SpillwayResultPartition extends StreamingPartition {
     private static final Logger RELEASES = LoggerFactory.getLogger(SpillwayResultPartition.class);
 
-    private final Backend backend;
     private final Reruns reruns;
     private final boolean mayReleaseItself;
 
@@ -62,6 +54,7 @@ public final class SpillwayResultPartition extends ResultPartition {
             ResultPartitionDeploymentDescriptor descriptor,
             NettyShuffleEnvironment netty,
             Backend backend,
+            StreamServer server,
             Reruns reruns) {
         super(
                 taskName,
@@ -70,11 +63,10 @@ public final class SpillwayResultPartition extends ResultPartition {
                 descriptor.getPartitionType(),
                 descriptor.getNumberOfSubpartitions(),
                 descriptor.getMaxParallelism(),
-                netty.getResultPartitionManager(),
-                null,
-                () -> NetworkWriteMemory.createPool(netty, descriptor.getNumberOfSubpartitions()));
+                netty,
+                backend,
+                server);
         isNumberOfPartitionConsumerUndefined(descriptor.isNumberOfPartitionConsumerUndefined());
-        this.backend = backend;
         this.unreportedBytes = new long[numSubpartitions];
         this.reruns = reruns;
         this.mayReleaseItself = SelfRelease.covers(descriptor);
@@ -102,9 +94,7 @@ public final class SpillwayResultPartition extends ResultPartition {
             }
             partition = created;
             memory = pages;
-            if (policy != ReleasePolicy.SCHEDULER) {
-                backend.freedPartitions.watch(partitionId, this::state);
-            }
+            backend.partitions.add(partitionId, created, policy != ReleasePolicy.SCHEDULER);
         }
         writer = created.writer();
         pages.reserve();
@@ -146,13 +136,15 @@ public final class SpillwayResultPartition extends ResultPartition {
 
     @Override
     public void broadcastEvent(AbstractEvent event, boolean isPriorityEvent) throws IOException {
-        byte[] stored = StoredEvents.encode(event, isPriorityEvent);
+        ByteBuffer serialized = EventSerializer.toSerializedEvent(event);
+        byte[] stored = new byte[serialized.remaining()];
+        serialized.get(stored);
         try {
             writer().writeEvent(stored);
         } catch (SpillwayException.DiskFull full) {
             throw explained(full);
         }
-        long length = StoredEvents.flinkBytes(stored);
+        long length = stored.length;
         resultPartitionBytes.incAll(length + unreportedBroadcastBytes);
         unreportedBroadcastBytes = 0;
         numBytesOut.inc(length * numSubpartitions);
@@ -227,7 +219,7 @@ public final class SpillwayResultPartition extends ResultPartition {
             isWriterClosed = true;
         }
         if (isReleased() || !isFinished()) {
-            backend.freedPartitions.forget(partitionId);
+            backend.partitions.remove(partitionId);
             current.close();
         }
     }
@@ -252,11 +244,7 @@ public final class SpillwayResultPartition extends ResultPartition {
                 partitionId,
                 getOwningTaskName(),
                 wasConsumed ? "consumption" : "scheduler");
-        if (wasConsumed) {
-            backend.freedPartitions.markConsumed(partitionId);
-        } else {
-            backend.freedPartitions.forget(partitionId);
-        }
+        backend.partitions.remove(partitionId);
         // Closing waits for a running write, so that is left to the task if it may be in one.
         if (closesAtOnce) {
             current.close();
@@ -285,59 +273,5 @@ public final class SpillwayResultPartition extends ResultPartition {
         } catch (IllegalStateException closed) {
             return PartitionState.RELEASED;
         }
-    }
-
-    @Override
-    public ResultSubpartitionView createSubpartitionView(
-            ResultSubpartitionIndexSet range, BufferAvailabilityListener listener) {
-        return new SpillwayView(this, range, listener, backend);
-    }
-
-    @Override
-    protected ResultSubpartitionView createSubpartitionView(
-            int index, BufferAvailabilityListener listener) {
-        return createSubpartitionView(new ResultSubpartitionIndexSet(index), listener);
-    }
-
-    View openView(ResultSubpartitionIndexSet range, Runnable listener) throws IOException {
-        Partition current = partition();
-        if (current == null || isReleased()) {
-            throw new IOException(this + " is released, or was never set up", getFailureCause());
-        }
-        return current.openView(range.getStartIndex(), range.getEndIndex() + 1, listener);
-    }
-
-    // Nothing is readable before the end, so there is nothing to flush, queue or checkpoint.
-
-    @Override
-    public CompletableFuture<?> getAvailableFuture() {
-        return AVAILABLE;
-    }
-
-    @Override
-    public void flushAll() {}
-
-    @Override
-    public void flush(int subpartition) {}
-
-    @Override
-    public void alignedBarrierTimeout(long checkpointId) {}
-
-    @Override
-    public void abortCheckpoint(long checkpointId, CheckpointException cause) {}
-
-    @Override
-    public int getNumberOfQueuedBuffers() {
-        return 0;
-    }
-
-    @Override
-    public int getNumberOfQueuedBuffers(int subpartition) {
-        return 0;
-    }
-
-    @Override
-    public long getSizeOfQueuedBuffersUnsafe() {
-        return 0;
     }
 }

@@ -1,7 +1,9 @@
 package io.spillway.flink.release;
 
 import io.spillway.flink.observe.Advice;
+import io.spillway.flink.wire.MissingInputsException;
 import java.io.IOException;
+import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.io.network.partition.PartitionProducerStateProvider;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
@@ -36,21 +38,26 @@ public final class Reruns {
      *
      * @param what the facts, to which this adds what happens next
      */
-    public IOException afterDamage(
-            ResultPartitionID partition, String what, @Nullable Throwable cause) {
+    public IOException afterDamage(List<ResultPartitionID> partitions, String what) {
         return areSafe
-                ? of(partition, Advice.heals(what), cause)
-                : new RerunRefusedException(Advice.cannotHeal(what), cause);
+                ? of(partitions, false, Advice.heals(what), null)
+                : new RerunRefusedException(Advice.cannotHeal(what));
     }
 
     /**
-     * Makes the scheduler run a producer again, in any job. That is for data that Flink itself has
+     * Makes the scheduler run producers again, in any job. That is for data that Flink itself has
      * given up or lost, and for late readers, which a job with adaptive joins never has.
      */
     public static PartitionConnectionException of(
-            ResultPartitionID partition, String message, @Nullable Throwable cause) {
-        // Of exactly this class and unwrapped, because cached datasets test for it.
-        return new PartitionConnectionException(partition, new IOException(message, cause));
+            List<ResultPartitionID> partitions,
+            boolean wereFreed,
+            String message,
+            @Nullable Throwable cause) {
+        IOException why = new IOException(message, cause);
+        // Of this class and unwrapped, because cached datasets test for it.
+        return partitions.size() > 1 || wereFreed
+                ? new MissingInputsException(partitions, wereFreed, why)
+                : new PartitionConnectionException(partitions.get(0), why);
     }
 
     /** Ends the job whatever its restart strategy, since a retry would meet the same bytes. */
@@ -58,8 +65,8 @@ public final class Reruns {
     private static final class RerunRefusedException extends IOException {
         private static final long serialVersionUID = 1L;
 
-        RerunRefusedException(String message, @Nullable Throwable cause) {
-            super(message, cause);
+        RerunRefusedException(String message) {
+            super(message);
         }
     }
 }

@@ -7,7 +7,6 @@ import org.apache.flink.runtime.deployment.TaskDeploymentDescriptor.NonOffloaded
 import org.apache.flink.runtime.deployment.TaskDeploymentDescriptorFactory.ShuffleDescriptorAndIndex;
 import org.apache.flink.runtime.deployment.TaskDeploymentDescriptorFactory.ShuffleDescriptorGroup;
 import org.apache.flink.runtime.executiongraph.IndexRange;
-import org.apache.flink.runtime.jobgraph.IntermediateDataSetID;
 import org.apache.flink.util.CompressedSerializedValue;
 
 /** A gate with one channel for each output, over subpartitions {@code first} to {@code last}. */
@@ -20,7 +19,7 @@ public record GateSpec(List<Output> outputs, int first, int last) {
         CompressedSerializedValue<ShuffleDescriptorGroup> serialized =
                 CompressedSerializedValue.fromObject(new ShuffleDescriptorGroup(channels));
         return new InputGateDeploymentDescriptor(
-                new IntermediateDataSetID(),
+                outputs.get(0).id().getPartitionId().getIntermediateDataSetID(),
                 outputs.get(0).partition().getPartitionType(),
                 new IndexRange(first, last),
                 channels.length,

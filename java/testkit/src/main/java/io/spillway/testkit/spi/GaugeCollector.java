@@ -1,17 +1,20 @@
 package io.spillway.testkit.spi;
 
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.metrics.SimpleCounter;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 
-/** A metric group that keeps the gauges registered under it, by their dotted names. */
-final class GaugeCollector extends UnregisteredMetricsGroup {
+/** A metric group that keeps the gauges and counters registered under it, by their dotted names. */
+public final class GaugeCollector extends UnregisteredMetricsGroup {
     private final String prefix;
     private final Map<String, Gauge<?>> gauges;
 
-    GaugeCollector() {
+    public GaugeCollector() {
         this("", new ConcurrentHashMap<>());
     }
 
@@ -31,7 +34,23 @@ final class GaugeCollector extends UnregisteredMetricsGroup {
         return new GaugeCollector(prefix + name + ".", gauges);
     }
 
-    long value(String name) {
+    @Override
+    public Counter counter(String name) {
+        Counter counter = new SimpleCounter();
+        gauges.put(prefix + name, (Gauge<Long>) counter::getCount);
+        return counter;
+    }
+
+    @Override
+    public MetricGroup addGroup(int name) {
+        return addGroup(Integer.toString(name));
+    }
+
+    public Set<String> names() {
+        return gauges.keySet();
+    }
+
+    public long value(String name) {
         Gauge<?> gauge = gauges.get(name);
         if (gauge == null) {
             throw new IllegalArgumentException("No gauge " + name + " among " + gauges.keySet());

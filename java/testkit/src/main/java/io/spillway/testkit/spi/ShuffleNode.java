@@ -12,6 +12,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.TaskManagerOptions;
+import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.runtime.checkpoint.channel.ChannelStateWriter;
 import org.apache.flink.runtime.clusterframework.types.ResourceID;
@@ -131,6 +132,12 @@ public final class ShuffleNode implements AutoCloseable {
         return open(newTask("consumer"), descriptors);
     }
 
+    /** The gate of a task that the caller has made. */
+    public IndexedInputGate openGate(ShuffleIOOwnerContext task, GateSpec spec)
+            throws IOException, InterruptedException {
+        return open(task, List.of(spec.toDescriptor())).get(0);
+    }
+
     List<IndexedInputGate> open(
             ShuffleIOOwnerContext task, List<InputGateDeploymentDescriptor> descriptors)
             throws IOException, InterruptedException {
@@ -187,10 +194,17 @@ public final class ShuffleNode implements AutoCloseable {
     }
 
     private ShuffleIOOwnerContext newTask(String name) {
-        ExecutionAttemptID firstAttempt =
-                new ExecutionAttemptID(
-                        new ExecutionGraphID(), new ExecutionVertexID(new JobVertexID(), 0), 0);
-        return newTask(name, firstAttempt);
+        return newTask(name, newAttempt());
+    }
+
+    /** A new task, whose metrics go to {@code metrics}. */
+    public ShuffleIOOwnerContext newTask(MetricGroup metrics) {
+        return environment.createShuffleIOOwnerContext("task", newAttempt(), metrics);
+    }
+
+    private static ExecutionAttemptID newAttempt() {
+        return new ExecutionAttemptID(
+                new ExecutionGraphID(), new ExecutionVertexID(new JobVertexID(), 0), 0);
     }
 
     ShuffleIOOwnerContext newTask(String name, ExecutionAttemptID attempt) {

@@ -12,18 +12,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The buffers that views fill. One is taken only when a channel asks for data, so few are out at
- * once. If stalled consumers hold all the direct ones, heap buffers stand in, and no reader waits.
+ * The buffers that streams are filled and decoded into. One is taken only when data is asked for,
+ * so few are out at once. If stalled consumers hold all the direct ones, heap buffers stand in, and
+ * no reader waits.
  */
 @Internal
-public final class OutgoingBuffers {
-    private static final Logger LOG = LoggerFactory.getLogger(OutgoingBuffers.class);
+public final class StreamBuffers {
+    private static final Logger LOG = LoggerFactory.getLogger(StreamBuffers.class);
 
     private final int segmentBytes;
     private final Deque<MemorySegment> spare = new ArrayDeque<>();
     private long unallocatedBytes;
 
-    public OutgoingBuffers(int segmentBytes, long maxDirectBytes) {
+    public StreamBuffers(int segmentBytes, long maxDirectBytes) {
         this.segmentBytes = segmentBytes;
         this.unallocatedBytes = maxDirectBytes;
     }

@@ -8,12 +8,12 @@ import java.util.stream.Stream;
 import org.apache.flink.runtime.io.network.buffer.NetworkBuffer;
 import org.junit.jupiter.api.Test;
 
-class OutgoingBuffersTest {
+class StreamBuffersTest {
     private static final int SEGMENT_BYTES = 1 << 20;
 
     @Test
     void theHeapStandsInWhenTheJvmHasNoMoreDirectMemory() {
-        OutgoingBuffers buffers = new OutgoingBuffers(SEGMENT_BYTES, Long.MAX_VALUE);
+        StreamBuffers buffers = new StreamBuffers(SEGMENT_BYTES, Long.MAX_VALUE);
 
         List<NetworkBuffer> taken = Stream.generate(buffers::take).limit(8).collect(toList());
 

@@ -1,0 +1,234 @@
+package io.spillway.flink.consume;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.spillway.StreamReceiver;
+import io.spillway.flink.backend.Backend;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.apache.flink.runtime.checkpoint.channel.InputChannelInfo;
+import org.apache.flink.runtime.event.AbstractEvent;
+import org.apache.flink.runtime.io.network.api.EndOfData;
+import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
+import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
+import org.apache.flink.runtime.io.network.buffer.Buffer;
+import org.apache.flink.runtime.io.network.buffer.NetworkBuffer;
+import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
+import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the buffers that arrive, one at a time, into what Flink's own gate would give the task. */
+final class Decoding implements Arrivals, AutoCloseable {
+    private static final int END_EVENT_BYTES = Integer.BYTES;
+
+    private final int gateIndex;
+    private final Backend backend;
+    private final ChannelEnds ends;
+    private final Failures failures;
+    private final StreamReceiver receiver;
+
+    private @Nullable Arrival arrival;
+    private @Nullable BufferOrEvent plain;
+
+    /** What the last call of the receiver decoded. The task gets slices of it. */
+    private @Nullable NetworkBuffer output;
+
+    private int deliveries;
+    private int nextDelivery;
+    private int nextOffset;
+    private int unconfirmedEnds;
+
+    private static final class Arrival {
+        final Source source;
+        final Buffer buffer;
+        final ByteBuffer rest;
+
+        Arrival(Source source, Buffer buffer) {
+            this.source = source;
+            this.buffer = buffer;
+            this.rest = buffer.getNioBufferReadable();
+        }
+    }
+
+    Decoding(int gateIndex, Inputs inputs, Backend backend, ChannelEnds ends, Failures failures)
+            throws IOException {
+        this.gateIndex = gateIndex;
+        this.backend = backend;
+        this.ends = ends;
+        this.failures = failures;
+        this.receiver = inputs.newReceiver();
+    }
+
+    @Override
+    public void onBuffer(Source source, Buffer buffer) {
+        arrival = new Arrival(source, buffer);
+    }
+
+    @Override
+    public void onPlain(int channel, BufferOrEvent item) {
+        if (item.isEvent()) {
+            ends.note(channel, item.getEvent());
+        }
+        item.setChannelInfo(new InputChannelInfo(gateIndex, channel));
+        item.setMoreAvailable(!ends.areAllFinished());
+        plain = item;
+    }
+
+    @Override
+    public void onEnd(Source source) throws IOException {
+        for (int channel : source.channels()) {
+            if (!ends.isFinished(channel)) {
+                throw failures.garbled(source, channel, "the stream ended before the data did");
+            }
+        }
+    }
+
+    /** Null once all that has arrived is handed over. */
+    @Nullable BufferOrEvent next() throws IOException {
+        BufferOrEvent item = plain;
+        plain = null;
+        while (item == null && arrival != null) {
+            Arrival current = arrival;
+            if (nextDelivery == deliveries) {
+                decodeMore(current);
+            }
+            item = deliver(current);
+            if (nextDelivery == deliveries) {
+                endBatch(current, item);
+            }
+        }
+        return item;
+    }
+
+    private void decodeMore(Arrival current) throws IOException {
+        dropOutput();
+        NetworkBuffer fresh = backend.buffers.take();
+        output = fresh;
+        deliveries = receiver.decode(current.rest, fresh.getNioBuffer(0, fresh.getMaxCapacity()));
+        nextDelivery = 0;
+        nextOffset = 0;
+    }
+
+    /** At once, since a task that has had its last end asks no more. */
+    private void endBatch(Arrival current, @Nullable BufferOrEvent item) throws IOException {
+        dropOutput();
+        if (unconfirmedEnds > 0) {
+            try {
+                current.source.confirm(unconfirmedEnds);
+            } catch (IOException | RuntimeException failure) {
+                if (item != null && item.isBuffer()) {
+                    item.getBuffer().recycleBuffer();
+                }
+                throw failure;
+            }
+            unconfirmedEnds = 0;
+        }
+        if (!current.rest.hasRemaining()) {
+            dropArrival();
+        }
+    }
+
+    private @Nullable BufferOrEvent deliver(Arrival current) throws IOException {
+        StreamReceiver.Kind kind = receiver.kind(nextDelivery);
+        int channel = receiver.channel(nextDelivery);
+        int offset = nextOffset;
+        int bytes = receiver.bytes(nextDelivery);
+        NetworkBuffer decoded = Objects.requireNonNull(output);
+        nextDelivery++;
+        nextOffset += bytes;
+        if (kind == StreamReceiver.Kind.RECORDS) {
+            backend.metrics.rawBytesDecoded.add(bytes);
+            Buffer records = decoded.readOnlySlice(offset, bytes).retainBuffer();
+            return new BufferOrEvent(records, infoOf(channel), true, false);
+        }
+        if (kind == StreamReceiver.Kind.END || kind == StreamReceiver.Kind.END_TO_CONFIRM) {
+            unconfirmedEnds += kind == StreamReceiver.Kind.END ? 0 : 1;
+            return eventFor(channel, EndOfPartitionEvent.INSTANCE, END_EVENT_BYTES);
+        }
+        ByteBuffer content = decoded.getNioBuffer(offset, bytes);
+        if (kind != StreamReceiver.Kind.EVENT) {
+            throw failure(current, kind, channel, UTF_8.decode(content).toString());
+        }
+        AbstractEvent event =
+                EventSerializer.fromSerializedEvent(
+                        content, SingleInputGate.class.getClassLoader());
+        // The task hears of the partition's end when the totals behind it have been checked.
+        boolean waits =
+                event instanceof EndOfPartitionEvent
+                        || (event instanceof EndOfData && !ends.isLastEndOfData(channel));
+        return waits ? null : eventFor(channel, event, bytes);
+    }
+
+    private BufferOrEvent eventFor(int channel, AbstractEvent event, int bytes) {
+        ends.note(channel, event);
+        return new BufferOrEvent(
+                event, false, infoOf(channel), !ends.areAllFinished(), bytes, false);
+    }
+
+    private InputChannelInfo infoOf(int channel) {
+        return new InputChannelInfo(gateIndex, channel);
+    }
+
+    private IOException failure(
+            Arrival current, StreamReceiver.Kind kind, int channel, String message)
+            throws IOException {
+        Source source = current.source;
+        if (kind == StreamReceiver.Kind.GARBLED) {
+            return failures.garbled(source, suspect(source, channel), message);
+        }
+        List<Integer> channels = new ArrayList<>(List.of(channel));
+        // A host puts all that it knows to be missing at the start of its stream.
+        while (nextDelivery < deliveries || current.rest.hasRemaining()) {
+            if (nextDelivery == deliveries) {
+                decodeMore(current);
+            }
+            if (receiver.kind(nextDelivery) == kind) {
+                channels.add(receiver.channel(nextDelivery));
+            }
+            nextDelivery++;
+        }
+        if (kind == StreamReceiver.Kind.NOT_FOUND) {
+            return failures.notFound(source, channels, message, null);
+        }
+        return kind == StreamReceiver.Kind.RELEASED
+                ? failures.released(source, channels, message)
+                : failures.unreadable(source, channels, message);
+    }
+
+    /** The damage may be in the channel's very number. */
+    private int suspect(Source source, int named) {
+        int[] channels = source.channels();
+        if (Arrays.binarySearch(channels, named) >= 0) {
+            return named;
+        }
+        return Arrays.stream(channels)
+                .filter(channel -> !ends.isFinished(channel))
+                .findFirst()
+                .orElse(channels[0]);
+    }
+
+    private void dropOutput() {
+        if (output != null) {
+            output.recycleBuffer();
+            output = null;
+        }
+    }
+
+    private void dropArrival() {
+        if (arrival != null) {
+            arrival.buffer.recycleBuffer();
+            arrival = null;
+        }
+    }
+
+    @Override
+    public void close() {
+        dropOutput();
+        dropArrival();
+        receiver.close();
+    }
+}

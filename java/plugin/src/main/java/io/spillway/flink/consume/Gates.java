@@ -1,0 +1,138 @@
+package io.spillway.flink.consume;
+
+import io.spillway.flink.backend.Backend;
+import io.spillway.flink.observe.LegacyMetrics;
+import io.spillway.flink.release.Reruns;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.runtime.deployment.InputGateDeploymentDescriptor;
+import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
+import org.apache.flink.runtime.executiongraph.PartitionInfo;
+import org.apache.flink.runtime.io.network.NettyShuffleEnvironment;
+import org.apache.flink.runtime.io.network.TaskEventPublisher;
+import org.apache.flink.runtime.io.network.metrics.NettyShuffleMetricFactory;
+import org.apache.flink.runtime.io.network.partition.PartitionProducerStateProvider;
+import org.apache.flink.runtime.io.network.partition.ResultPartition;
+import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
+import org.apache.flink.runtime.io.network.partition.consumer.InputGateID;
+import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
+import org.apache.flink.runtime.shuffle.ShuffleIOOwnerContext;
+
+/** Makes the gates of a TaskManager's tasks: Spillway's for blocking inputs, and else Flink's. */
+@Internal
+public final class Gates {
+    final Backend backend;
+    final NettyShuffleEnvironment netty;
+    final TaskEventPublisher events;
+    final KnownHosts knownHosts = new KnownHosts();
+
+    /** For each gate that is open, what takes the news of a producer that was not known. */
+    private final Map<Object, Waiting> open = new ConcurrentHashMap<>();
+
+    private interface Update {
+        void accept(NettyShuffleDescriptor partition) throws IOException, InterruptedException;
+    }
+
+    private static final class Waiting {
+        final InputGateID id;
+        final Update update;
+
+        Waiting(InputGateID id, Update update) {
+            this.id = id;
+            this.update = update;
+        }
+    }
+
+    public Gates(Backend backend, NettyShuffleEnvironment netty, TaskEventPublisher events) {
+        this.backend = backend;
+        this.netty = netty;
+        this.events = events;
+    }
+
+    /** The task's {@code outputs} are for the metrics that Flink registers for both at once. */
+    public List<IndexedInputGate> create(
+            ShuffleIOOwnerContext owner,
+            PartitionProducerStateProvider producerStates,
+            List<InputGateDeploymentDescriptor> descriptors,
+            List<ResultPartition> outputs,
+            Reruns reruns) {
+        List<IndexedInputGate> gates = new ArrayList<>();
+        List<SingleInputGate> measured = new ArrayList<>();
+        if (descriptors.stream().noneMatch(this::takes)) {
+            measured.addAll(netty.createInputGates(owner, producerStates, descriptors));
+            gates.addAll(measured);
+        } else {
+            TaskInputs task = new TaskInputs(this, owner, producerStates, reruns);
+            for (InputGateDeploymentDescriptor descriptor : descriptors) {
+                var id =
+                        new InputGateID(
+                                descriptor.getConsumedResultId(), owner.getExecutionAttemptID());
+                if (takes(descriptor)) {
+                    StreamGate gate =
+                            new SpillwayInputGate(gates.size(), GateLayout.of(descriptor), task);
+                    watch(id, gate::update, gate.closeFuture());
+                    gates.add(gate);
+                    measured.add(gate.networkGate());
+                } else {
+                    SingleInputGate gate = task.flinkGate(gates.size(), descriptor);
+                    watch(
+                            id,
+                            known -> gate.updateInputChannel(backend.taskManager, known),
+                            gate.getCloseFuture());
+                    gates.add(gate);
+                    measured.add(gate);
+                }
+            }
+            registerMetrics(owner, measured);
+        }
+        LegacyMetrics.register(isDetailed(), owner.getParentGroup(), outputs, measured);
+        return gates;
+    }
+
+    private boolean takes(InputGateDeploymentDescriptor descriptor) {
+        return backend.takes(descriptor.getConsumedPartitionType());
+    }
+
+    private boolean isDetailed() {
+        return netty.getConfiguration().isNetworkDetailedMetrics();
+    }
+
+    private void registerMetrics(ShuffleIOOwnerContext owner, List<SingleInputGate> gates) {
+        SingleInputGate[] all = gates.toArray(new SingleInputGate[0]);
+        NettyShuffleMetricFactory.registerInputMetrics(isDetailed(), owner.getInputGroup(), all);
+        if (netty.getConfiguration().getDebloatConfiguration().isEnabled()) {
+            // A gate without channels has no debloater to ask.
+            NettyShuffleMetricFactory.registerDebloatingTaskMetrics(
+                    gates.stream()
+                            .filter(gate -> gate.getChannel(0) != null)
+                            .toArray(SingleInputGate[]::new),
+                    owner.getParentGroup());
+        }
+    }
+
+    private void watch(InputGateID id, Update update, CompletableFuture<?> closed) {
+        Object key = new Object();
+        open.put(key, new Waiting(id, update));
+        var unused = closed.thenRun(() -> open.remove(key));
+    }
+
+    /** Returns whether the consumer has a gate for that result. */
+    public boolean update(ExecutionAttemptID consumer, PartitionInfo partition)
+            throws IOException, InterruptedException {
+        InputGateID id = new InputGateID(partition.getIntermediateDataSetID(), consumer);
+        boolean isFound = netty.updatePartitionInfo(consumer, partition);
+        for (Waiting gate : open.values()) {
+            if (gate.id.equals(id)) {
+                gate.update.accept((NettyShuffleDescriptor) partition.getShuffleDescriptor());
+                isFound = true;
+            }
+        }
+        return isFound;
+    }
+}

@@ -1,0 +1,210 @@
+package io.spillway.flink.consume;
+
+import static java.util.stream.Collectors.toList;
+
+import io.spillway.flink.wire.Greeting;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.runtime.clusterframework.types.ResourceID;
+import org.apache.flink.runtime.io.network.PartitionRequestClient;
+import org.apache.flink.runtime.io.network.partition.PartitionException;
+import org.apache.flink.runtime.io.network.partition.PartitionNotFoundException;
+import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
+import org.apache.flink.runtime.io.network.partition.consumer.RemoteInputChannel;
+import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The inputs on other TaskManagers: one of Flink's channels for each host, which carries its
+ * stream. Hosts that turn out to run Flink's own shuffle get a channel for each input instead.
+ */
+final class RemoteSources implements AutoCloseable {
+    private final int gateIndex;
+    private final Inputs inputs;
+    private final TaskInputs task;
+    private final Failures failures;
+    private final Runnable wake;
+
+    private final List<HostStream> hosts = new ArrayList<>();
+    private final Connections connections;
+    private final InnerGate streams;
+    private @Nullable Deadline deadline;
+
+    private int probing;
+    private final List<Integer> plainChannels = new ArrayList<>();
+    private @Nullable InnerGate plain;
+
+    RemoteSources(
+            int gateIndex,
+            Map<ResourceID, int[]> channelsByHost,
+            Inputs inputs,
+            TaskInputs task,
+            Failures failures,
+            Runnable wake) {
+        this.gateIndex = gateIndex;
+        this.inputs = inputs;
+        this.task = task;
+        this.failures = failures;
+        this.wake = wake;
+        channelsByHost.forEach(
+                (host, channels) ->
+                        hosts.add(
+                                new HostStream(
+                                        host, channels, inputs, task.knownHosts.serviceOf(host))));
+        connections = new Connections(task.netty.getConnectionManager());
+        List<TaskInputs.Channel> channels =
+                hosts.stream().map(host -> host.transport).collect(toList());
+        streams = new InnerGate(task.flinkGate(gateIndex, inputs, channels, connections), wake);
+    }
+
+    SingleInputGate networkGate() {
+        return streams.gate;
+    }
+
+    void request() throws IOException, InterruptedException {
+        streams.request();
+        for (int index = 0; index < hosts.size(); index++) {
+            HostStream host = hosts.get(index);
+            PartitionRequestClient client = connections.clientOf(host.taskManager);
+            if (client != null) {
+                host.connect(client, (RemoteInputChannel) streams.gate.getChannel(index));
+            }
+            if (host.state == HostStream.State.PROBING) {
+                probing++;
+            } else {
+                host.request(inputs, task.reruns.areSafe());
+            }
+        }
+        deadline = new Deadline(task.backend.hostTimeout, task.backend.timers, wake);
+    }
+
+    /** Returns whether anything arrived. */
+    boolean poll(Arrivals arrivals) throws IOException, InterruptedException {
+        for (BufferOrEvent item = pollStreams(); item != null; item = pollStreams()) {
+            if (take(hosts.get(item.getChannelInfo().getInputChannelIdx()), item, arrivals)) {
+                return true;
+            }
+        }
+        // Only now is it known that no host's word is waiting to be read, or waiting for credit.
+        if (deadline != null && deadline.takeTick()) {
+            countSilence();
+        }
+        BufferOrEvent item = plain == null ? null : plain.poll();
+        if (item != null) {
+            arrivals.onPlain(plainChannels.get(item.getChannelInfo().getInputChannelIdx()), item);
+        }
+        return item != null;
+    }
+
+    private @Nullable BufferOrEvent pollStreams() throws IOException, InterruptedException {
+        try {
+            return streams.poll();
+        } catch (IOException failure) {
+            // One of them may have come back without Spillway.
+            hosts.forEach(host -> task.knownHosts.forget(host.taskManager));
+            throw failure instanceof PartitionException
+                    ? explain((PartitionException) failure)
+                    : failure;
+        }
+    }
+
+    private IOException explain(PartitionException failure) {
+        for (HostStream host : hosts) {
+            if (host.transport.partition.getResultPartitionID().equals(failure.getPartitionId())) {
+                return failure instanceof PartitionNotFoundException
+                        ? failures.notFound(host, List.of(host.channels()[0]), "", failure)
+                        : failures.unreachable(host, failure);
+            }
+        }
+        return failure;
+    }
+
+    /** Returns whether the item went to {@code arrivals}. */
+    private boolean take(HostStream host, BufferOrEvent item, Arrivals arrivals)
+            throws IOException, InterruptedException {
+        host.silentTicks = 0;
+        boolean isGreeting = item.getEvent() instanceof Greeting;
+        if (host.state == HostStream.State.PROBING) {
+            endProbe(host, item);
+        }
+        if (host.state == HostStream.State.PLAIN) {
+            arrivals.onPlain(host.channels()[0], item);
+            return true;
+        }
+        if (item.isBuffer()) {
+            arrivals.onBuffer(host, item.getBuffer());
+        } else if (isGreeting) {
+            host.onGreeting((Greeting) item.getEvent());
+        } else {
+            host.state = HostStream.State.ENDED;
+            arrivals.onEnd(host);
+        }
+        return item.isBuffer();
+    }
+
+    private void endProbe(HostStream host, BufferOrEvent first)
+            throws IOException, InterruptedException {
+        if (first.getEvent() instanceof Greeting) {
+            if (((Greeting) first.getEvent()).isFrom(host.taskManager)) {
+                task.knownHosts.add(host.taskManager);
+            }
+            host.request(inputs, task.reruns.areSafe());
+        } else {
+            host.state = HostStream.State.PLAIN;
+            Arrays.stream(host.channels()).skip(1).forEach(plainChannels::add);
+        }
+        // One gate for all of them stays within the buffers that Flink allows a gate.
+        if (--probing == 0 && !plainChannels.isEmpty()) {
+            try {
+                openPlainChannels();
+            } catch (IOException | InterruptedException | RuntimeException failure) {
+                if (first.isBuffer()) {
+                    first.getBuffer().recycleBuffer();
+                }
+                throw failure;
+            }
+        }
+    }
+
+    private void openPlainChannels() throws IOException, InterruptedException {
+        List<TaskInputs.Channel> channels = new ArrayList<>();
+        for (int channel : plainChannels) {
+            channels.add(new TaskInputs.Channel(inputs.descriptor(channel), inputs.range(channel)));
+        }
+        InnerGate opened =
+                new InnerGate(task.flinkGate(gateIndex, inputs, channels, connections), wake);
+        plain = opened;
+        opened.gate.setup();
+        opened.request();
+    }
+
+    private void countSilence() throws IOException {
+        for (HostStream host : hosts) {
+            boolean isStreaming = host.state == HostStream.State.STREAMING;
+            if (isStreaming || host.state == HostStream.State.PROBING) {
+                host.silentTicks++;
+                if (host.silentTicks >= Deadline.TICKS) {
+                    throw failures.silent(host);
+                }
+                if (isStreaming && host.silentTicks == 1) {
+                    host.ping();
+                }
+            }
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        if (deadline != null) {
+            deadline.close();
+        }
+        try (streams) {
+            if (plain != null) {
+                plain.close();
+            }
+        }
+    }
+}

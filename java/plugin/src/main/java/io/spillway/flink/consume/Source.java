@@ -1,0 +1,14 @@
+package io.spillway.flink.consume;
+
+import java.io.IOException;
+
+/** Where the buffers of some of a gate's channels come from. */
+interface Source {
+    int[] channels();
+
+    /** For messages. */
+    String host();
+
+    /** The task has had this many more of the ends that ask for confirmation. */
+    void confirm(int ends) throws IOException;
+}
