@@ -23,10 +23,23 @@ $(CLUSTER_HOME):
 cluster-setup: $(CLUSTER_HOME)
 	$(MAKE) jars FLINK=$(CLUSTER_FLINK)
 
+# How often each fault is run under the README's lines, and on how many clusters at a time.
+# SLOW=no leaves out the tests that wait for minutes.
+REPEATS ?= 10
+CLUSTERS ?= $(if $(filter 1,$(REPEATS)),1,3)
+SLOW ?= yes
+JUNIT_PARALLEL := -Djunit.jupiter.execution.parallel
+FAULT_PROPERTIES = -Dfault.repeats=$(REPEATS) -Dspillway.readme=$(abspath README.md) \
+  -Dmaven.test.additionalClasspath=$(abspath $(CLUSTER_HOME)/lib/flink-csv-$(CLUSTER_FLINK_RELEASE).jar) \
+  $(JUNIT_PARALLEL).enabled=true $(JUNIT_PARALLEL).config.strategy=fixed \
+  $(JUNIT_PARALLEL).config.fixed.parallelism=$(CLUSTERS) $(JUNIT_PARALLEL).config.fixed.max-pool-size=$(CLUSTERS)
+comma := ,
+
 # The short-lived JVMs start sooner without the optimising compiler. Logs stay in target/cluster-test.
-cluster-test: cluster-setup ## Test the plugin's jar on a real Flink cluster (needs pip)
+cluster-test: cluster-setup ## Test the plugin's jar on a real Flink cluster (needs pip; REPEATS=1 SLOW=no is quicker)
 	$(MAKE) jars FLINK=$(firstword $(FLINKS))
 	rm -rf target/cluster-test
 	JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 $(MAVEN) -Dflink=$(CLUSTER_FLINK) -pl it -am \
-	  -Dgroups=cluster -Dtest.excludedGroups=soak $(if $(TESTS),-Dtest='$(TESTS)') \
-	  $(CLUSTER_PROPERTIES) -Dspillway.wrong.jar=$(call plugin_jar,$(firstword $(FLINKS))) package
+	  -Dgroups=cluster -Dtest.excludedGroups=soak$(if $(filter no,$(SLOW)),$(comma)slow) $(if $(TESTS),-Dtest='$(TESTS)') \
+	  $(CLUSTER_PROPERTIES) $(FAULT_PROPERTIES) \
+	  -Dspillway.wrong.jar=$(call plugin_jar,$(firstword $(FLINKS))) package

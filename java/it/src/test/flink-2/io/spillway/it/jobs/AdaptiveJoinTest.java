@@ -37,6 +37,18 @@ class AdaptiveJoinTest {
             WHERE MOD(o_custkey, 300) = 1
             GROUP BY o_orderpriority""";
 
+    /** The window and the join read one result, so whichever starts second is a late reader. */
+    private static final String SHARED_SCAN =
+            """
+            WITH lines AS (SELECT l_orderkey, l_partkey FROM lineitem)
+            SELECT 'window', sum(l_partkey * place) FROM (
+              SELECT l_partkey, RANK() OVER (PARTITION BY l_orderkey ORDER BY l_partkey) AS place
+              FROM lines)
+            UNION ALL
+            SELECT 'join', sum(MOD(l_partkey, o_custkey))
+            FROM lines JOIN orders ON l_orderkey = o_orderkey""";
+
+    private static List<String> sharedScanRows;
     private static List<String> skewedRows;
     private static List<String> selectiveRows;
 
@@ -47,6 +59,7 @@ class AdaptiveJoinTest {
             assertThat(recordsReadAgain(flink.graph(skewed.getJobID()))).isZero();
             skewedRows = Rows.of(skewed);
             selectiveRows = Rows.of(run(flink, SELECTIVE_JOIN, Tpch.NO_BROADCAST_JOINS));
+            sharedScanRows = Rows.of(run(flink, SHARED_SCAN, Tpch.NO_BROADCAST_JOINS));
         }
     }
 
@@ -68,6 +81,26 @@ class AdaptiveJoinTest {
                         .with("table.optimizer.adaptive-broadcast-join.strategy", "runtime_only")
                         .with("table.optimizer.join.broadcast-threshold", 20_000);
         assertRewrittenJoinGives(selectiveRows, policy, SELECTIVE_JOIN, broadcast);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"consumed", "incremental"})
+    void aScanThatFeedsAWindowAndAJoinGivesTheRightRows(String policy) throws Exception {
+        Settings adaptive = Settings.DEFAULTS.with("table.optimizer.join.broadcast-threshold", 1);
+        try (EmbeddedCluster cluster =
+                Jobs.startWithPolicy(policy, MANY_TASKS.with(Settings.restarts(10)))) {
+            JobExecutionResult kept = run(cluster, SHARED_SCAN, adaptive);
+
+            assertThat(Rows.of(kept)).hasSize(2).isEqualTo(sharedScanRows);
+            assertThat(Jobs.tasks(cluster.graph(kept.getJobID()), "AdaptiveJoin")).isNotEmpty();
+            assertThat(cluster.metrics().restarts(kept.getJobID())).isZero();
+            assertThat(cluster.metrics().spillway("releasedByConsumption")).isZero();
+
+            JobExecutionResult freed = run(cluster, SHARED_SCAN, Tpch.NO_BROADCAST_JOINS);
+
+            assertThat(Rows.of(freed)).isEqualTo(sharedScanRows);
+            assertThat(cluster.metrics().spillway("releasedByConsumption")).isPositive();
+        }
     }
 
     private static void assertRewrittenJoinGives(

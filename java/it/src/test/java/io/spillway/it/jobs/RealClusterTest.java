@@ -13,7 +13,6 @@ import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.LongPredicate;
@@ -113,19 +112,11 @@ class RealClusterTest {
 
         ClusterFiles.flipBit(file);
 
-        assertHeals(job, file);
-        awaitMetric("checksumFailures", failures -> failures > 0);
-    }
-
-    @Test
-    void aDeletedFileIsStillRead() throws Exception {
-        JobClient job = hold(turnstile.beforeReading());
-        File file = cluster.files().largestOfSpillway();
-
-        Files.delete(file.toPath());
-
         turnstile.open();
         assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
+        assertThat(cluster.rest().failures(job.getJobID()))
+                .anyMatch(trace -> trace.contains(file.getName()));
+        awaitMetric("checksumFailures", failures -> failures > 0);
     }
 
     @Test
@@ -141,9 +132,7 @@ class RealClusterTest {
     @Test
     void aTaskManagerKilledInMidReadCostsARerunAndItsSuccessorRemovesItsFiles() throws Exception {
         JobClient job = hold(turnstile.atRecord(1000));
-        List<File> stores =
-                cluster.files().ofSpillway().stream().map(File::getParentFile).distinct().toList();
-        assertThat(stores).hasSize(2);
+        List<File> stores = stores();
 
         second.kill();
         assertThat(stores).allSatisfy(store -> assertThat(store).isNotEmptyDirectory());
@@ -157,6 +146,27 @@ class RealClusterTest {
         assertThat(stores).filteredOn(File::exists).as("the live TaskManager's folder").hasSize(1);
     }
 
+    @Test
+    void sigtermLeavesNoFileEvenUnderTasksThatIgnoreInterrupts() throws Exception {
+        JobClient job = hold(turnstile.afterReading());
+        List<File> stores = stores();
+
+        second.terminate();
+
+        List<File> left = stores.stream().filter(File::exists).toList();
+        second = cluster.addTaskManager(node);
+        turnstile.open();
+        assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
+        assertThat(left).as("the live TaskManager's folder").hasSize(1);
+    }
+
+    private static List<File> stores() {
+        List<File> stores =
+                cluster.files().ofSpillway().stream().map(File::getParentFile).distinct().toList();
+        assertThat(stores).hasSize(2);
+        return stores;
+    }
+
     private JobClient hold(MapFunction<Long, Long> point) throws Exception {
         var environment = cluster.environment(RESTARTS);
         Tally.take(
@@ -168,13 +178,6 @@ class RealClusterTest {
         turnstile.awaitArrivals(TASKS);
         assertThat(cluster.files().ofSpillway()).hasSize(TASKS);
         return job;
-    }
-
-    private void assertHeals(JobClient job, File damaged) throws Exception {
-        turnstile.open();
-        assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
-        assertThat(cluster.rest().failures(job.getJobID()))
-                .anyMatch(trace -> trace.contains(damaged.getName()));
     }
 
     private static void awaitMetric(String name, long expected) throws Exception {

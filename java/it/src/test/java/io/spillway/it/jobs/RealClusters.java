@@ -9,6 +9,9 @@ import java.nio.file.Path;
 final class RealClusters {
     static final String TAG = "cluster";
 
+    /** Marks the tests that wait for minutes. */
+    static final String SLOW = "slow";
+
     private RealClusters() {}
 
     static StandaloneCluster startJobManager(NodeSpec spec) throws IOException {

@@ -7,22 +7,23 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.GlobalConfiguration;
 
-/** A JobManager or a TaskManager, with a {@code conf/}, {@code lib/} and log of its own. */
+/**
+ * A JobManager, a TaskManager or a client, with a {@code conf/}, {@code lib/} and log of its own.
+ */
 public final class FlinkProcess {
     private final Path log;
     private final Process process;
 
-    FlinkProcess(String script, NodeSpec spec, Path directory) throws IOException {
+    FlinkProcess(String script, List<String> arguments, NodeSpec spec, Path directory)
+            throws IOException {
         Path distribution = NodeSpec.suppliedPath("flink.home");
         List<String> command = new ArrayList<>(spec.launcher());
-        // In the foreground the script becomes the JVM, so stopping it needs no search by name.
-        command.addAll(
-                List.of(
-                        distribution.resolve("bin").resolve(script).toString(),
-                        "start-foreground"));
+        command.add(distribution.resolve("bin").resolve(script).toString());
+        command.addAll(arguments);
         log = directory.resolve("output.log");
         ProcessBuilder builder =
                 new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
@@ -43,6 +44,19 @@ public final class FlinkProcess {
 
     public int awaitExit() throws InterruptedException {
         return process.waitFor();
+    }
+
+    /** Completes with the exit code. */
+    public CompletableFuture<Integer> onExit() {
+        return process.isAlive()
+                ? process.onExit().thenApply(Process::exitValue)
+                : CompletableFuture.completedFuture(process.exitValue());
+    }
+
+    /** Sends SIGTERM, and waits for the end. */
+    public void terminate() throws InterruptedException {
+        process.destroy();
+        process.waitFor();
     }
 
     /** Sends SIGKILL, and waits for the end. */
@@ -69,9 +83,9 @@ public final class FlinkProcess {
             throws IOException {
         Path stock = distribution.resolve("conf");
         Path conf = Files.createDirectory(directory.resolve("conf"));
-        Files.copy(
-                stock.resolve("log4j-console.properties"),
-                conf.resolve("log4j-console.properties"));
+        for (String logging : List.of("log4j-console.properties", "log4j-cli.properties")) {
+            Files.copy(stock.resolve(logging), conf.resolve(logging));
+        }
         Map<String, String> options =
                 GlobalConfiguration.loadConfiguration(stock.toString()).toMap();
         options.putAll(settings.toMap());

@@ -6,6 +6,7 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
 import org.apache.flink.api.common.JobID;
@@ -50,6 +51,17 @@ public final class RestApi {
     /** The stack traces of what made a job restart or fail. */
     public List<String> failures(JobID job) throws IOException, InterruptedException {
         return get("/jobs/" + job + "/exceptions").findValuesAsText("stacktrace");
+    }
+
+    /** The names of a job's stages that have started and not finished. */
+    public List<String> runningStages(JobID job) throws IOException, InterruptedException {
+        List<String> names = new ArrayList<>();
+        for (JsonNode stage : get("/jobs/" + job).get("vertices")) {
+            if (stage.get("start-time").asLong() > 0 && stage.get("end-time").asLong() < 0) {
+                names.add(stage.get("name").asText());
+            }
+        }
+        return names;
     }
 
     private JsonNode get(String path) throws IOException, InterruptedException {

@@ -115,6 +115,10 @@ public final class StandaloneCluster implements AutoCloseable {
                 .toList();
     }
 
+    public FlinkProcess jobManager() {
+        return jobManager;
+    }
+
     public RestApi rest() {
         return rest;
     }
@@ -137,8 +141,12 @@ public final class StandaloneCluster implements AutoCloseable {
     }
 
     private FlinkProcess start(String script, String name, NodeSpec spec) throws IOException {
+        // In the foreground the script becomes the JVM, so stopping it needs no search by name.
         return new FlinkProcess(
-                script, spec.with(wiring), Files.createDirectory(directory.resolve(name)));
+                script,
+                List.of("start-foreground"),
+                spec.with(wiring),
+                Files.createDirectory(directory.resolve(name)));
     }
 
     private static void requireAlive(FlinkProcess process) throws IOException {
