@@ -51,6 +51,11 @@ impl FinishedFile {
         self.0.outline.header.subpartitions
     }
 
+    #[cfg(feature = "jni")]
+    pub(crate) fn partition_id(&self) -> u64 {
+        self.0.outline.header.partition_id
+    }
+
     /// Opens a view of some subpartitions. If the `Incremental` policy has freed one, that is
     /// `NotFound`: here, or at the read that finds its frames gone.
     ///

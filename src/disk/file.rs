@@ -54,6 +54,12 @@ impl PartitionFile {
         &self.storage.counters
     }
 
+    /// What the file holds, if no write is under way and no hole is punched.
+    #[cfg(feature = "jni")]
+    pub(crate) fn bytes(&self) -> u64 {
+        self.state.lock().bytes
+    }
+
     /// Which of the store's directories holds the file, once that is made.
     pub(crate) fn directory_number(&self) -> usize {
         self.location().directory.number

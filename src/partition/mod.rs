@@ -58,6 +58,12 @@ impl Partition {
         self.shared.release(cause);
     }
 
+    /// The file, which only grows until the partition is finished, for a host that copies it.
+    #[cfg(feature = "jni")]
+    pub(crate) fn file(&self) -> &crate::disk::PartitionFile {
+        &self.shared.file
+    }
+
     /// Where the partition is in its life.
     pub fn state(&self) -> PartitionState {
         self.shared.lifecycle.state()

@@ -7,6 +7,8 @@ pub struct PartitionOptions {
     pub(super) policy: ReleasePolicy,
     pub(super) self_delimiting: bool,
     pub(super) on_consumed: Option<ConsumedCallback>,
+    /// For a partition whose copy must be told from every other. By default it is random.
+    pub(crate) id: Option<u64>,
 }
 
 impl PartitionOptions {
@@ -17,6 +19,7 @@ impl PartitionOptions {
             policy: ReleasePolicy::default(),
             self_delimiting: false,
             on_consumed: None,
+            id: None,
         }
     }
 

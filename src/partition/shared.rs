@@ -58,7 +58,8 @@ impl Shared {
         caches: &Arc<ReadCaches>,
         registry: &Arc<Registry>,
     ) -> Result<Arc<Self>> {
-        let PartitionOptions { subpartitions, mut policy, self_delimiting, on_consumed } = options;
+        let PartitionOptions { subpartitions, mut policy, self_delimiting, on_consumed, id } =
+            options;
         ensure!(subpartitions > 0, InvalidArgument, "a partition needs at least one subpartition");
         ensure!(
             subpartitions <= MAX_SUBPARTITIONS,
@@ -68,7 +69,7 @@ impl Shared {
         if policy == ReleasePolicy::Incremental && !storage.directories.can_punch_holes() {
             policy = ReleasePolicy::Consumed;
         }
-        let partition_id = random_id();
+        let partition_id = id.unwrap_or_else(random_id);
         let shared = Arc::new(Self {
             registry: registry.clone(),
             caches: caches.clone(),

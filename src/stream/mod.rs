@@ -58,6 +58,13 @@ impl EntryHeader {
     }
 }
 
+/// How much of a channel a consumer has had. Another sender can go on from there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Position {
+    pub(crate) items: u64,
+    pub(crate) bytes: u64,
+}
+
 /// How far one channel has come. Both ends count alike.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sequence {
@@ -73,6 +80,10 @@ impl Sequence {
         // Tags may differ in the same few bits as ranges do, and must not cancel them.
         let key = tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ range;
         Self { key, items: 0, bytes: 0 }
+    }
+
+    pub(crate) fn position(&self) -> Position {
+        Position { items: self.items, bytes: self.bytes }
     }
 
     fn next_place(&self, kind: Kind) -> Place {

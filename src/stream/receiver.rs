@@ -1,6 +1,6 @@
 //! Verifies and decodes the buffers of all of one consumer's streams.
 
-use super::{ENTRY_HEADER_BYTES, EntryHeader, Kind, Sequence, TOTALS_BYTES};
+use super::{ENTRY_HEADER_BYTES, EntryHeader, Kind, Position, Sequence, TOTALS_BYTES};
 use crate::error::{Result, ensure};
 use crate::frame::{CHECK_BYTES, Flaw, HEADER_BYTES, Header, decode_payload, verify};
 
@@ -33,7 +33,7 @@ pub(crate) struct Delivery {
 }
 
 pub(crate) struct Receiver {
-    /// `None` once a channel has ended or failed.
+    /// `None` once a channel has ended. After a failure, another stream may go on with it.
     channels: Box<[Option<Sequence>]>,
     /// The rest of an entry whose frames did not all fit the output.
     unfinished: Option<EntryHeader>,
@@ -49,6 +49,11 @@ struct Taken {
 impl Receiver {
     pub(crate) fn new(channels: impl Iterator<Item = Sequence>) -> Self {
         Self { channels: channels.map(Some).collect(), unfinished: None }
+    }
+
+    /// `None` for a channel that has ended, or never was.
+    pub(crate) fn position(&self, channel: u32) -> Option<Position> {
+        self.channels.get(channel as usize)?.as_ref().map(Sequence::position)
     }
 
     /// Decodes what fits `output` and `max_deliveries`, and returns how much of `input` it took.
@@ -139,9 +144,10 @@ impl Receiver {
             self.unfinished = Some(entry);
             return Ok(None);
         };
-        sequence.count(item.len());
-        if !matches!(content, Content::Records | Content::Event) {
-            *slot = None;
+        match content {
+            Content::Records | Content::Event => sequence.count(item.len()),
+            Content::End | Content::EndToConfirm => *slot = None,
+            _ => {}
         }
         let payload_bytes = payload.len() - item.len();
         self.unfinished = (payload_bytes > 0).then_some(EntryHeader { payload_bytes, ..entry });
@@ -149,10 +155,9 @@ impl Receiver {
     }
 
     /// Nothing behind a flaw can be trusted, so this takes all of the input.
-    fn garbled(&mut self, channel: u32, flaw: Flaw, input: &[u8], room: &mut [u8]) -> Taken {
-        let sequence = self.channels.get_mut(channel as usize).and_then(Option::take);
-        let message = match sequence {
-            Some(Sequence { items, .. }) => {
+    fn garbled(&self, channel: u32, flaw: Flaw, input: &[u8], room: &mut [u8]) -> Taken {
+        let message = match self.position(channel) {
+            Some(Position { items, .. }) => {
                 flaw.found_in(format_args!("item {items} of a channel"))
             }
             None => flaw.found_in("an entry of the stream"),

@@ -1,8 +1,8 @@
-//! Fills buffers from many views. It never waits for the disk.
+//! Fills buffers from many views. It waits for no view of a store.
 
 use super::{
-    ENTRY_HEADER_BYTES, EntryHeader, Kind, MAX_MESSAGE_BYTES, MAX_PAYLOAD_BYTES, Sequence,
-    TOTALS_BYTES,
+    ENTRY_HEADER_BYTES, EntryHeader, Kind, MAX_MESSAGE_BYTES, MAX_PAYLOAD_BYTES, Position,
+    Sequence, TOTALS_BYTES,
 };
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::frame::{CHECK_BYTES, Header, Place, stamp};
@@ -52,6 +52,9 @@ struct Feed {
     consumes: bool,
     sequence: Sequence,
     frames: u64,
+    wait: Wait,
+    /// What comes before this is read, and not sent.
+    start: Position,
 }
 
 /// Why a feed wrote no more.
@@ -78,11 +81,18 @@ impl Sender {
         let sequence = Sequence::new(tag, &subpartitions);
         match partition.map(|partition| partition.open_view(subpartitions, self.listener.clone())) {
             Some(Ok(view)) => {
-                self.unstarted.push_back(Feed { channel, view, consumes, sequence, frames: 0 });
+                let feed = Feed::new(channel, view, sequence);
+                self.unstarted.push_back(Feed { consumes, ..feed });
             }
             Some(Err(error)) => self.failures.push_back((channel, Some(error))),
             None => self.failures.push_back((channel, None)),
         }
+    }
+
+    /// Goes on with a channel from a copy of its partition's file. Filling then waits for reads.
+    pub(crate) fn resume(&mut self, channel: u32, view: View, sequence: Sequence, start: Position) {
+        let feed = Feed::new(channel, view, sequence);
+        self.unstarted.push_back(Feed { wait: Wait::ForDisk, start, ..feed });
     }
 
     /// Returns how many bytes it wrote. `buffer` must hold a frame and an entry's header.
@@ -156,9 +166,14 @@ impl Sender {
 }
 
 impl Feed {
+    fn new(channel: u32, view: View, sequence: Sequence) -> Self {
+        let (wait, start) = (Wait::Never, Position::default());
+        Self { channel, view, consumes: false, sequence, frames: 0, wait, start }
+    }
+
     fn write(&mut self, entries: &mut Entries<'_>) -> Result<Halt> {
         loop {
-            let next = self.view.peek(Wait::Never)?;
+            let next = self.view.peek(self.wait)?;
             let least_bytes = match next {
                 Next::Pending => return Ok(Halt::Pending),
                 Next::Frames(_) => 1,
@@ -167,6 +182,7 @@ impl Feed {
             };
             let Some(room) = entries.room(least_bytes) else { return Ok(Halt::Full) };
             if next == Next::End {
+                ensure!(self.has_started()?, Damaged, "the copy ends before what was read of it");
                 let kind = if self.consumes { Kind::EndToConfirm } else { Kind::End };
                 room[CHECK_BYTES..TOTALS_BYTES].copy_from_slice(&self.sequence.bytes.to_le_bytes());
                 stamp(&mut room[..TOTALS_BYTES], self.sequence.next_place(kind));
@@ -174,33 +190,59 @@ impl Feed {
                 return Ok(Halt::Ended);
             }
             let start = if matches!(next, Next::Event(_)) { CHECK_BYTES } else { 0 };
-            match self.view.read_fitting(&mut room[start..], Wait::Never)? {
+            match self.view.read_fitting(&mut room[start..], self.wait)? {
                 Chunk::Frames(0) => return Ok(Halt::Full),
                 Chunk::Frames(bytes) => {
-                    self.tie_frames(&mut room[..bytes]);
-                    entries.commit(self.channel, Kind::Frames, bytes);
+                    let skipped_bytes = self.tie_frames(&mut room[..bytes])?;
+                    if skipped_bytes == bytes {
+                        continue;
+                    }
+                    if skipped_bytes > 0 {
+                        room.copy_within(skipped_bytes..bytes, 0);
+                    }
+                    entries.commit(self.channel, Kind::Frames, bytes - skipped_bytes);
                     // Asking again would only read the start of a frame that does not fit.
                     if matches!(next, Next::Frames(all) if all > bytes as u64) {
                         return Ok(Halt::Full);
                     }
                 }
                 Chunk::Event(bytes) => {
-                    stamp(&mut room[..start + bytes], self.sequence.next_place(Kind::Event));
+                    if self.has_started()? {
+                        stamp(&mut room[..start + bytes], self.sequence.next_place(Kind::Event));
+                        entries.commit(self.channel, Kind::Event, start + bytes);
+                    }
                     self.sequence.count(start + bytes);
-                    entries.commit(self.channel, Kind::Event, start + bytes);
                 }
                 Chunk::Pending | Chunk::End => return Ok(Halt::Pending),
             }
         }
     }
 
-    fn tie_frames(&mut self, mut frames: &mut [u8]) {
+    /// Whether the next item is to be sent. At the seam, both sides must have counted alike.
+    fn has_started(&self) -> Result<bool> {
+        let now = self.sequence.position();
+        ensure!(
+            now.items != self.start.items || now == self.start,
+            Damaged,
+            "the copy has {} bytes before item {}, where the consumer has had {}",
+            now.bytes,
+            now.items,
+            self.start.bytes
+        );
+        Ok(now.items >= self.start.items)
+    }
+
+    /// Returns how many of the bytes come before the start.
+    fn tie_frames(&mut self, mut frames: &mut [u8]) -> Result<usize> {
+        let mut skipped_bytes = 0;
         while let Ok(Some(header)) = Header::of_whole_frame(frames) {
+            skipped_bytes += if self.has_started()? { 0 } else { header.frame_bytes() };
             Place::in_stream(self.frames).move_to(self.sequence.next_place(Kind::Frames), frames);
             self.frames += 1;
             self.sequence.count(header.frame_bytes());
             frames = &mut frames[header.frame_bytes()..];
         }
+        Ok(skipped_bytes)
     }
 }
 

@@ -2,8 +2,8 @@ use super::receiver::Content;
 use super::sender::Progress;
 use super::*;
 use crate::{
-    Listener, Partition, PartitionOptions, PartitionState, ReadMode, ReleasePolicy, Store,
-    StoreOptions, Target,
+    FinishedFile, Listener, Partition, PartitionOptions, PartitionState, ReadMode, ReleasePolicy,
+    Store, StoreOptions, Target,
 };
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use std::sync::{Arc, mpsc};
@@ -15,7 +15,7 @@ const EVENT: &[u8] = b"the end";
 
 struct Host {
     store: Store,
-    _root: tempfile::TempDir,
+    root: tempfile::TempDir,
 }
 
 struct Written {
@@ -37,7 +37,7 @@ impl Host {
         let mut options = StoreOptions::new([root.path()]);
         (options.frame_bytes, options.read_mode) = (FRAME_BYTES, read_mode);
         options.read_memory_bytes = 64 << 10;
-        Self { store: Store::open(options).unwrap(), _root: root }
+        Self { store: Store::open(options).unwrap(), root }
     }
 
     fn write(&self, rng: &mut SmallRng, max_bytes: usize, policy: ReleasePolicy) -> Written {
@@ -69,6 +69,11 @@ fn send(
         let subpartitions = range.clone();
         sender.add(Input { channel, partition, tag: channel.into(), subpartitions, consumes });
     }
+    let buffers = drain(&mut sender, || called.recv_timeout(Duration::from_secs(60)).unwrap());
+    (sender, buffers)
+}
+
+fn drain(sender: &mut Sender, wait: impl Fn()) -> Vec<Vec<u8>> {
     let mut buffers = Vec::new();
     loop {
         let mut buffer = vec![0; BUFFER_BYTES];
@@ -77,8 +82,8 @@ fn send(
         buffers.extend((bytes > 0).then_some(buffer));
         match progress {
             Progress::More => {}
-            Progress::Pending => called.recv_timeout(Duration::from_secs(60)).unwrap(),
-            Progress::Done | Progress::Unconfirmed => return (sender, buffers),
+            Progress::Pending => wait(),
+            Progress::Done | Progress::Unconfirmed => return buffers,
         }
     }
 }
@@ -87,6 +92,11 @@ fn send(
 fn receive(buffers: &[Vec<u8>], tags: Range<u64>, range: Range<u32>) -> Vec<Seen> {
     let mut seen = vec![Seen::default(); tags.clone().count()];
     let mut receiver = Receiver::new(tags.map(|tag| Sequence::new(tag, &range)));
+    receive_into(&mut seen, &mut receiver, buffers);
+    seen
+}
+
+fn receive_into(seen: &mut [Seen], receiver: &mut Receiver, buffers: &[Vec<u8>]) {
     let (mut output, mut deliveries) = (vec![0; FRAME_BYTES], Vec::new());
     for buffer in buffers {
         let mut input = &buffer[..];
@@ -103,12 +113,11 @@ fn receive(buffers: &[Vec<u8>], tags: Range<u64>, range: Range<u32>) -> Vec<Seen
                     last => channel.last = Some(last),
                 }
                 if delivery.content == Content::Garbled {
-                    return seen;
+                    return;
                 }
             }
         }
     }
-    seen
 }
 
 fn whole(written: &Written, subpartition: usize) -> Seen {
@@ -224,5 +233,75 @@ fn no_change_on_the_wire_passes_for_a_whole_stream_or_gives_a_wrong_byte() {
             assert!(expected.events.starts_with(&seen.events), "case {case}");
             assert!(seen.last != Some(Content::End) || seen == expected, "case {case}");
         }
+    }
+}
+
+/// Several regions of records that span frames, broadcasts and events, and the file as a copy.
+fn write_mixed(host: &Host, rng: &mut SmallRng) -> (Partition, FinishedFile) {
+    let options = PartitionOptions::new(3).self_delimiting(true);
+    let (partition, mut writer) = host.store.create_partition(options).unwrap();
+    for _ in 0..rng.random_range(0..30) {
+        let bytes: Vec<u8> =
+            (0..rng.random_range(1..1000)).map(|_| rng.random_range(0..40)).collect();
+        match rng.random_range(0..8) {
+            0 => writer.write_event(&bytes),
+            1 => writer.write(Target::Broadcast, &bytes),
+            target => {
+                writer.write(Target::Subpartition(target % 3), &bytes.repeat(target as usize / 2))
+            }
+        }
+        .unwrap();
+    }
+    writer.finish().unwrap();
+    let copy = host.root.path().join("copy");
+    let _ = std::fs::remove_file(&copy);
+    std::fs::copy(partition.file().path(), &copy).unwrap();
+    (partition, FinishedFile::open(copy).unwrap())
+}
+
+fn resume(copy: &FinishedFile, range: &Range<u32>, start: Position) -> Vec<Vec<u8>> {
+    let mut sender = Sender::new(None, 1);
+    sender.resume(0, copy.open_view(range.clone()).unwrap(), Sequence::new(0, range), start);
+    drain(&mut sender, || panic!("a copy is never pending"))
+}
+
+#[test]
+fn a_stream_that_is_cut_anywhere_goes_on_from_the_copy_with_no_byte_lost_or_repeated() {
+    let (host, rng) = (Host::new(ReadMode::Pread), &mut SmallRng::seed_from_u64(6));
+    for file in 0..100 {
+        let (partition, copy) = write_mixed(&host, rng);
+        let start = rng.random_range(0..3);
+        let range = start..rng.random_range(start + 1..=3);
+        let entries = split(&send(&[Some(&partition)], range.clone(), false).1);
+        let expected = receive(&entries, 0..1, range.clone());
+        assert_eq!(expected[0].last, Some(Content::End));
+        for case in 0..100 {
+            // The first cases cut before all, and before the totals.
+            let cut = [0, entries.len() - 1].get(case).copied();
+            let cut = cut.unwrap_or_else(|| rng.random_range(0..entries.len()));
+            let mut before = entries[..cut].to_vec();
+            if case % 2 == 1 {
+                before.push(entries[cut][..rng.random_range(1..entries[cut].len())].to_vec());
+            }
+            let mut seen = [Seen::default()];
+            let mut receiver = Receiver::new([Sequence::new(0, &range)].into_iter());
+            receive_into(&mut seen, &mut receiver, &before);
+
+            let rest = resume(&copy, &range, receiver.position(0).unwrap());
+            receive_into(&mut seen, &mut receiver, &rest);
+
+            assert!(seen[..] == expected, "file {file}, cut at entry {cut}");
+        }
+    }
+}
+
+#[test]
+fn a_copy_that_does_not_meet_the_seam_is_refused() {
+    let (host, rng) = (Host::new(ReadMode::Pread), &mut SmallRng::seed_from_u64(7));
+    let (_partition, copy) = write_mixed(&host, rng);
+
+    for start in [Position { items: 1, bytes: 1 }, Position { items: 1 << 20, bytes: 1 << 30 }] {
+        let refused = Seen { last: Some(Content::Failed), ..Seen::default() };
+        assert_eq!(receive(&resume(&copy, &(0..3), start), 0..1, 0..3), [refused]);
     }
 }

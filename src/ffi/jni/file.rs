@@ -1,13 +1,14 @@
-//! Native methods of finished files.
+//! Native methods of finished files, and of those that are copied as they grow.
 
+use super::buffers::JavaBytes;
 use super::{natives, unsigned};
-use crate::ffi::handles::{FILES, VIEWS};
+use crate::ffi::handles::{FILES, PARTITIONS, VIEWS};
 use crate::{ByteSource, FinishedFile};
-use jni::objects::{JByteArray, JObject, JValue};
+use jni::objects::{JByteArray, JByteBuffer, JObject, JValue};
 use jni::refs::Weak;
 use jni::{Env, JavaVM, errors, jni_sig, jni_str};
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, IoSliceMut};
 use std::os::unix::ffi::OsStrExt;
 
 /// A `FinishedFile.Fetcher`, which that file and its views keep alive.
@@ -62,6 +63,21 @@ natives! {
     fn open_view(_, file: i64, start: i32, end: i32) -> i64 {
         let range = unsigned("a subpartition", start)?..unsigned("a subpartition", end)?;
         Ok(VIEWS.insert(FILES.get(file as u64)?.open_view(range)?)? as i64)
+    }
+
+    "partitionFileBytes"
+    fn partition_file_bytes(_, partition: i64) -> i64 {
+        Ok(PARTITIONS.get(partition as u64)?.file().bytes() as i64)
+    }
+
+    "partitionReadFile"
+    fn partition_read_file(env, partition: i64, offset: i64, array: JByteArray<'local>, length: i32) -> i32 {
+        let (partition, offset) = (PARTITIONS.get(partition as u64)?, unsigned("an offset", offset)?);
+        JavaBytes::new(env, &array, &JByteBuffer::default(), 0, length)?.fill(|buffer| {
+            let file = partition.file();
+            file.read(&*file.open()?, &mut [IoSliceMut::new(buffer)], offset)?;
+            Ok((buffer.len(), buffer.len() as i32))
+        })
     }
 
     "fileClose"

@@ -100,11 +100,13 @@ natives! {
         lender: JObject<'local>,
         page_bytes: i32,
         expected_pages: i32,
+        id: i64,
     ) -> JLongArray<'local> {
         let store = STORES.get(store as u64)?;
         let mut options = PartitionOptions::new(unsigned("the count of subpartitions", subpartitions)?)
             .release_policy(release_policy(policy_number)?)
             .self_delimiting(self_delimiting);
+        options.id = (id != 0).then_some(id as u64);
         if let Some(callee) = Callee::new(env, &on_consumed)? {
             options = options.on_consumed(move || callee.run());
         }

@@ -2,11 +2,11 @@
 
 use super::buffers::JavaBytes;
 use super::upcalls::Callee;
-use super::{Result, natives, unsigned};
+use super::{Failure, Result, natives, unsigned};
 use crate::Listener;
 use crate::error::ensure;
-use crate::ffi::handles::{PARTITIONS, RECEIVERS, SENDERS};
-use crate::stream::{Input, Receiver, Sender, Sequence};
+use crate::ffi::handles::{FILES, PARTITIONS, RECEIVERS, SENDERS};
+use crate::stream::{Input, Position, Receiver, Sender, Sequence};
 use jni::Env;
 use jni::objects::{JByteArray, JByteBuffer, JIntArray, JLongArray, JObject};
 use std::ops::Range;
@@ -41,6 +41,16 @@ natives! {
                 consumes: channel & 1 == 1,
             });
         }
+        Ok(SENDERS.insert(sender)? as i64)
+    }
+
+    "senderResume"
+    fn sender_resume(_, file: i64, id: i64, channel: i32, tag: i64, range: i64, items: i64, bytes: i64) -> i64 {
+        let (file, range) = (FILES.get(file as u64)?, range_in(range as u64));
+        ensure!(file.partition_id() == id as u64, Damaged, "{file:?} holds another partition");
+        let (sequence, start) = (Sequence::new(tag as u64, &range), Position { items: items as u64, bytes: bytes as u64 });
+        let mut sender = Sender::new(None, 1);
+        sender.resume(channel as u32, file.open_view(range)?, sequence, start);
         Ok(SENDERS.insert(sender)? as i64)
     }
 
@@ -102,6 +112,14 @@ natives! {
         let rows: Vec<_> = deliveries.iter().map(|row| [row.content as i32, row.channel as i32, row.bytes as i32]).collect();
         table.set_region(env, 0, rows.as_flattened())?;
         Ok((rows.len() as i64) << 32 | consumed as i64)
+    }
+
+    "receiverPosition"
+    fn receiver_position(env, receiver: i64, channel: i32, items_and_bytes: JLongArray<'local>) -> bool {
+        let position = RECEIVERS.with(receiver as u64, |receiver| Ok::<_, Failure>(receiver.position(channel as u32)))?;
+        let Position { items, bytes } = position.unwrap_or_default();
+        items_and_bytes.set_region(env, 0, &[items as i64, bytes as i64])?;
+        Ok(position.is_some())
     }
 
     "receiverClose"

@@ -89,8 +89,12 @@ public final class FinishedFile implements AutoCloseable {
         return new FinishedFile(handle, fetcher);
     }
 
+    long handle() {
+        return handle.value;
+    }
+
     /**
-     * Tells how many subpartitions the partition has.
+     * subpartitions the partition has.
      *
      * @return that count
      */

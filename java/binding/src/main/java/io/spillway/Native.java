@@ -45,12 +45,19 @@ final class Native {
             @Nullable Runnable onConsumed,
             @Nullable LentPages pages,
             int pageBytes,
-            int expectedPages)
+            int expectedPages,
+            long idOrZero)
             throws SpillwayException;
 
     static native void partitionRelease(long partition, byte[] cause);
 
     static native int partitionState(long partition);
+
+    static native long partitionFileBytes(long partition);
+
+    /** Returns how much it read, which may be less than {@code length}. */
+    static native int partitionReadFile(long partition, long offset, byte[] array, int length)
+            throws SpillwayException;
 
     static native void partitionClose(long partition);
 
@@ -124,6 +131,10 @@ final class Native {
     static native long senderOpen(long[] inputs, int count, Runnable listener)
             throws SpillwayException;
 
+    static native long senderResume(
+            long file, long id, int channel, long tag, long range, long items, long bytes)
+            throws SpillwayException;
+
     /** Returns a {@link StreamSender.Progress} in the low two bits, and a size above them. */
     static native int senderFill(
             long sender, byte @Nullable [] array, ByteBuffer direct, int offset, int length)
@@ -149,6 +160,8 @@ final class Native {
             int outputLength,
             int[] deliveries)
             throws SpillwayException;
+
+    static native boolean receiverPosition(long receiver, int channel, long[] itemsAndBytes);
 
     static native void receiverClose(long receiver);
 

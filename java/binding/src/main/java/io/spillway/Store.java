@@ -103,6 +103,10 @@ public final class Store implements AutoCloseable {
      * @throws SpillwayException if the library fails
      */
     public Partition createPartition(PartitionOptions options) throws SpillwayException {
+        return createPartition(options, 0);
+    }
+
+    Partition createPartition(PartitionOptions options, long idOrZero) throws SpillwayException {
         LentPages pages = options.writeMemory == null ? null : new LentPages(options.writeMemory);
         long[] handles =
                 Native.partitionCreate(
@@ -113,7 +117,8 @@ public final class Store implements AutoCloseable {
                         options.onConsumed,
                         pages,
                         pages == null ? 0 : pages.pageBytes,
-                        pages == null ? 0 : pages.expectedPages);
+                        pages == null ? 0 : pages.expectedPages,
+                        idOrZero);
         return new Partition(this, handles[0], handles[1], options, pages);
     }
 

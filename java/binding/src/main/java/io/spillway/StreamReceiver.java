@@ -2,6 +2,7 @@ package io.spillway;
 
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Verifies and decodes the buffers of one consumer's {@link StreamSender}s, many deliveries at a
@@ -57,6 +58,19 @@ public final class StreamReceiver implements AutoCloseable {
         public void add(long tag, int start, int end) {
             words[filled++] = tag;
             words[filled++] = StreamSender.packRange(start, end);
+        }
+    }
+
+    /** A place in one channel. */
+    public static final class Position {
+        final int channel;
+        final long items;
+        final long bytes;
+
+        Position(int channel, long items, long bytes) {
+            this.channel = channel;
+            this.items = items;
+            this.bytes = bytes;
         }
     }
 
@@ -132,6 +146,23 @@ public final class StreamReceiver implements AutoCloseable {
      */
     public int bytes(int delivery) {
         return table[COLUMNS * delivery + 2];
+    }
+
+    /**
+     * Tells where another sender would have to go on with a channel.
+     *
+     * @param channel its number
+     * @return what has been decoded of it, or null if that is all
+     */
+    public @Nullable Position position(int channel) {
+        try {
+            long[] counts = new long[2];
+            return Native.receiverPosition(handle.value, channel, counts)
+                    ? new Position(channel, counts[0], counts[1])
+                    : null;
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     @Override

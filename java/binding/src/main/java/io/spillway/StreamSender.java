@@ -5,8 +5,8 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Fills buffers from views of many partitions, for a {@link StreamReceiver}. It never waits for the
- * disk. It is public for the Flink plugin alone, and may change in any release.
+ * Fills buffers from views of many partitions, for a {@link StreamReceiver}. It waits for no view
+ * of a store. It is public for the Flink plugin alone, and may change in any release.
  */
 public final class StreamSender implements AutoCloseable {
     /** What a buffer needs beside one frame. */
@@ -68,9 +68,9 @@ public final class StreamSender implements AutoCloseable {
 
     private final Handle handle;
 
-    // The library refers to it weakly.
+    // The library refers weakly to a listener, and to the source of a copy.
     @SuppressWarnings("unused")
-    private final Runnable listener;
+    private final Object keptAlive;
 
     /**
      * Opens all views. One that cannot be opened becomes a failure in the stream.
@@ -81,8 +81,35 @@ public final class StreamSender implements AutoCloseable {
      */
     public StreamSender(Inputs inputs, Runnable listener) throws SpillwayException {
         NativeLibrary.ensureLoaded();
-        this.listener = listener;
+        this.keptAlive = listener;
         long opened = Native.senderOpen(inputs.words, inputs.count, listener);
+        this.handle = new Handle(this, opened, Native::senderClose);
+    }
+
+    /**
+     * Goes on with one channel from a copy. Filling then reads the copy on the calling thread.
+     *
+     * @param copy the bytes of a {@link GrowingFile}
+     * @param id the one that its partition was made with
+     * @param from where the receiver stands
+     * @param tag the name that both ends have for the partition
+     * @param start the first subpartition
+     * @param end the subpartition after the last
+     * @throws SpillwayException if the copy is that of another partition, or cannot be read
+     */
+    public StreamSender(
+            FinishedFile copy, long id, StreamReceiver.Position from, long tag, int start, int end)
+            throws SpillwayException {
+        this.keptAlive = copy;
+        long opened =
+                Native.senderResume(
+                        copy.handle(),
+                        id,
+                        from.channel,
+                        tag,
+                        packRange(start, end),
+                        from.items,
+                        from.bytes);
         this.handle = new Handle(this, opened, Native::senderClose);
     }
 

@@ -21,5 +21,8 @@ public final class SpillwayOptions {
     /** The most shuffle data that one TaskManager keeps on disk. */
     public static final ConfigOption<MemorySize> DISK_MAX_SIZE = Options.DISK_MAX_SIZE;
 
+    /** Where partitions are copied, so that they outlive their TaskManager. */
+    public static final ConfigOption<String> REMOTE_DIR = Options.REMOTE_DIR;
+
     private SpillwayOptions() {}
 }

@@ -10,6 +10,7 @@ import io.spillway.flink.produce.ServicePartition;
 import io.spillway.flink.produce.SpillwayResultPartition;
 import io.spillway.flink.produce.StreamServer;
 import io.spillway.flink.release.Reruns;
+import io.spillway.flink.remote.RemoteFolder;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.Collections;
@@ -77,6 +78,7 @@ public final class SpillwayShuffleEnvironment
 
     static SpillwayShuffleEnvironment create(ShuffleEnvironmentContext context) {
         Settings settings = new Settings(context.getConfiguration());
+        settings.remoteDir.ifPresent(dir -> RemoteFolder.checked(dir, context.getConfiguration()));
         StreamServer server = new StreamServer(context.getEventPublisher());
         NettyShuffleEnvironment netty =
                 new NettyShuffleServiceFactory()
@@ -183,7 +185,7 @@ public final class SpillwayShuffleEnvironment
     public Optional<ShuffleMetrics> getMetricsIfPartitionOccupyingLocalResource(
             ResultPartitionID partitionId) {
         // Job recovery must not reuse a partition that has freed any of its data.
-        return backend.partitions.hasFreedData(partitionId)
+        return backend.partitions.hasLostData(partitionId)
                 ? Optional.empty()
                 : netty.getMetricsIfPartitionOccupyingLocalResource(partitionId);
     }
@@ -199,6 +201,7 @@ public final class SpillwayShuffleEnvironment
         reruns.learnFrom(producerStates);
         if (!reruns.areSafe()
                 && backend.releasePolicy != ReleasePolicy.SCHEDULER
+                && task.outputs.stream().anyMatch(SpillwayResultPartition::lacksCopy)
                 && !hasWarnedOfKeptData.getAndSet(true)) {
             LOG.warn(Advice.keepsData(backend.releasePolicy));
         }

@@ -40,7 +40,8 @@ class ManualTest {
 
     private static String row(ConfigOption<?> option) {
         if (!option.hasDefaultValue()) {
-            return "`" + option.key() + "` | a size | none";
+            String kind = option.equals(Options.REMOTE_DIR) ? "a URI" : "a size";
+            return "`" + option.key() + "` | " + kind + " | none";
         }
         Enum<?> standard = (Enum<?>) option.defaultValue();
         String values =

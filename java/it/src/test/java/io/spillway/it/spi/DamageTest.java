@@ -44,8 +44,13 @@ class DamageTest {
 
     @BeforeEach
     void writeAPartition() throws Exception {
-        // Too little read memory to take in the whole file before a test damages it.
-        pair = nodes.start(route, SPILLWAY.with(NodeOptions.READ_MEMORY, "256k"));
+        // Too little read memory to take in the whole file before a test damages it. Without
+        // a codec, full frames are of one length.
+        pair =
+                nodes.start(
+                        route,
+                        SPILLWAY.with(NodeOptions.READ_MEMORY, "256k")
+                                .with("spillway.codec", "none"));
         sample = Sample.write(pair.producer(), SUBPARTITIONS, KIB_EACH);
         file = pair.producer().files().list().get(0);
     }

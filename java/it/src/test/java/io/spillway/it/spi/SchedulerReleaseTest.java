@@ -110,7 +110,11 @@ class SchedulerReleaseTest {
     @EnumSource(names = {"LOCAL_PREAD", "LOCAL_MMAP"})
     void aPartitionThatNobodyReadLeavesNothingUnderAnyPolicy(Route route) throws Exception {
         for (String policy : List.of("scheduler", "consumed", "incremental")) {
-            Pair pair = nodes.start(route, SPILLWAY.with("spillway.release-policy", policy));
+            Pair pair =
+                    nodes.start(
+                            route,
+                            SPILLWAY.with("spillway.release-policy", policy)
+                                    .with("spillway.codec", "none"));
             Output output = Sample.write(pair.producer(), 4, 300).output();
             assertThat(pair.producer().gauge("diskBytesInUse")).isGreaterThan(1200 << 10);
 

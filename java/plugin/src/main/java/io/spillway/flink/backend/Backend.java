@@ -9,6 +9,7 @@ import io.spillway.StoreOptions;
 import io.spillway.StreamSender;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.observe.SpillwayMetrics;
+import io.spillway.flink.remote.RemoteThreads;
 import io.spillway.flink.wire.Greeting;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -16,6 +17,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.configuration.MemorySize;
@@ -48,6 +50,9 @@ public final class Backend implements AutoCloseable {
     public final SpillwayMetrics metrics;
     public final LivePartitions partitions = new LivePartitions();
     public final ScheduledExecutor timers;
+
+    /** For all that may wait for the remote folder, or for a host that may be gone. */
+    public final ExecutorService remoteThreads = RemoteThreads.onDemand();
 
     /** How long a host may be silent before it counts as lost. */
     public final Duration hostTimeout;
@@ -154,6 +159,7 @@ public final class Backend implements AutoCloseable {
         if (!isTiered) {
             Greeting.environmentClosed();
         }
+        remoteThreads.shutdown();
         metrics.closeStore();
         ShutdownHookUtil.removeShutdownHook(shutdownHook, "Spillway", LOG);
     }

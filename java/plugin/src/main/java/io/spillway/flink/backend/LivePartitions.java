@@ -19,31 +19,35 @@ public final class LivePartitions {
         final Partition partition;
         final long tag;
         final boolean releasesItself;
+        final boolean isCopied;
 
-        Entry(Partition partition, long tag, boolean releasesItself) {
+        Entry(Partition partition, long tag, boolean releasesItself, boolean isCopied) {
             this.partition = partition;
             this.tag = tag;
             this.releasesItself = releasesItself;
+            this.isCopied = isCopied;
         }
     }
 
     private final Map<ResultPartitionID, Entry> entries = new ConcurrentHashMap<>();
 
-    public void add(ResultPartitionID id, Partition partition, boolean releasesItself) {
-        entries.put(id, new Entry(partition, Protocol.tagOf(id), releasesItself));
+    public void add(
+            ResultPartitionID id, Partition partition, boolean releasesItself, boolean isCopied) {
+        entries.put(id, new Entry(partition, Protocol.tagOf(id), releasesItself, isCopied));
     }
 
     public void remove(ResultPartitionID id) {
         entries.remove(id);
     }
 
-    /** Whether release by consumption has taken some or all of a partition that is listed. */
-    public boolean hasFreedData(ResultPartitionID id) {
+    /** Whether release by consumption has taken data of a partition, and no copy has it. */
+    public boolean hasLostData(ResultPartitionID id) {
         Entry entry = entries.get(id);
         try {
             return entry != null
-                    && entry.partition.state() != PartitionState.FINISHED
-                    && entry.releasesItself;
+                    && entry.releasesItself
+                    && !entry.isCopied
+                    && entry.partition.state() != PartitionState.FINISHED;
         } catch (IllegalStateException closed) {
             return true;
         }

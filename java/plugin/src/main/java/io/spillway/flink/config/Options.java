@@ -40,8 +40,15 @@ public final class Options {
                     .withDescription(
                             "The most shuffle data that one TaskManager keeps on disk. A task that would pass it fails.");
 
+    public static final ConfigOption<String> REMOTE_DIR =
+            key("spillway.remote.dir")
+                    .stringType()
+                    .noDefaultValue()
+                    .withDescription(
+                            "A folder on any of Flink's file systems. Each blocking partition is copied there, and outlives its TaskManager.");
+
     public static final List<ConfigOption<?>> ALL =
-            List.of(RELEASE_POLICY, CODEC, READ_MODE, DISK_MAX_SIZE);
+            List.of(RELEASE_POLICY, CODEC, READ_MODE, DISK_MAX_SIZE, REMOTE_DIR);
 
     private Options() {}
 }

@@ -29,6 +29,7 @@ public final class Settings {
     public final ReleasePolicy releasePolicy;
     public final ReadMode readMode;
     public final long maxDiskBytes;
+    public final Optional<String> remoteDir;
     private final Optional<Codec> codec;
 
     public Settings(Configuration configuration) {
@@ -39,6 +40,11 @@ public final class Settings {
         readMode =
                 choice(configuration, Options.READ_MODE).orElse(Options.READ_MODE.defaultValue());
         codec = choice(configuration, Options.CODEC);
+
+        remoteDir =
+                read(configuration, Options.REMOTE_DIR, "one URI")
+                        .map(String::strip)
+                        .filter(dir -> !dir.isEmpty());
 
         String sizes = "a size above zero, such as 200gb";
         Optional<MemorySize> quota = read(configuration, Options.DISK_MAX_SIZE, sizes);

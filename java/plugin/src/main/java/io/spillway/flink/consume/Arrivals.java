@@ -13,4 +13,7 @@ interface Arrivals {
     void onPlain(int channel, BufferOrEvent item);
 
     void onEnd(Source source) throws IOException;
+
+    /** Nothing more can be had from a source. Without copies, this throws {@code failure}. */
+    void onLost(Source source, IOException failure) throws IOException;
 }

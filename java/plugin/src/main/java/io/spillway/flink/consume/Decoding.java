@@ -1,6 +1,7 @@
 package io.spillway.flink.consume;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toList;
 
 import io.spillway.StreamReceiver;
 import io.spillway.flink.backend.Backend;
@@ -30,6 +31,7 @@ final class Decoding implements Arrivals, AutoCloseable {
     private final ChannelEnds ends;
     private final Failures failures;
     private final StreamReceiver receiver;
+    private final @Nullable CopySource copies;
 
     private @Nullable Arrival arrival;
     private @Nullable BufferOrEvent plain;
@@ -54,12 +56,19 @@ final class Decoding implements Arrivals, AutoCloseable {
         }
     }
 
-    Decoding(int gateIndex, Inputs inputs, Backend backend, ChannelEnds ends, Failures failures)
+    Decoding(
+            int gateIndex,
+            Inputs inputs,
+            Backend backend,
+            ChannelEnds ends,
+            Failures failures,
+            @Nullable CopySource copies)
             throws IOException {
         this.gateIndex = gateIndex;
         this.backend = backend;
         this.ends = ends;
         this.failures = failures;
+        this.copies = copies;
         this.receiver = inputs.newReceiver();
     }
 
@@ -81,10 +90,41 @@ final class Decoding implements Arrivals, AutoCloseable {
     @Override
     public void onEnd(Source source) throws IOException {
         for (int channel : source.channels()) {
-            if (!ends.isFinished(channel)) {
-                throw failures.garbled(source, channel, "the stream ended before the data did");
+            if (isAwaitedFrom(source, channel)) {
+                onLost(
+                        source,
+                        failures.garbled(source, channel, "the stream ended before the data did"));
+                return;
             }
         }
+    }
+
+    private boolean isAwaitedFrom(Source source, int channel) {
+        return !ends.isFinished(channel)
+                && (copies == null || copies.has(channel) == source.equals(copies));
+    }
+
+    @Override
+    public void onLost(Source source, IOException failure) throws IOException {
+        switchToCopies(source, Arrays.stream(source.channels()).boxed().collect(toList()), failure);
+        source.abandon();
+    }
+
+    void startFromCopies(int[] channels) {
+        Objects.requireNonNull(copies)
+                .takeOver(
+                        Arrays.stream(channels).boxed().collect(toList()),
+                        receiver::position,
+                        "a TaskManager",
+                        new IOException("job recovery found none that has them"));
+    }
+
+    private void switchToCopies(Source source, List<Integer> channels, IOException failure)
+            throws IOException {
+        if (copies == null || source.equals(copies)) {
+            throw failure;
+        }
+        copies.takeOver(channels, receiver::position, source.host(), failure);
     }
 
     /** Null once all that has arrived is handed over. */
@@ -98,7 +138,7 @@ final class Decoding implements Arrivals, AutoCloseable {
             }
             item = deliver(current);
             if (nextDelivery == deliveries) {
-                endBatch(current, item);
+                endBatch(current);
             }
         }
         return item;
@@ -114,17 +154,10 @@ final class Decoding implements Arrivals, AutoCloseable {
     }
 
     /** At once, since a task that has had its last end asks no more. */
-    private void endBatch(Arrival current, @Nullable BufferOrEvent item) throws IOException {
+    private void endBatch(Arrival current) {
         dropOutput();
         if (unconfirmedEnds > 0) {
-            try {
-                current.source.confirm(unconfirmedEnds);
-            } catch (IOException | RuntimeException failure) {
-                if (item != null && item.isBuffer()) {
-                    item.getBuffer().recycleBuffer();
-                }
-                throw failure;
-            }
+            current.source.confirm(unconfirmedEnds);
             unconfirmedEnds = 0;
         }
         if (!current.rest.hasRemaining()) {
@@ -151,7 +184,8 @@ final class Decoding implements Arrivals, AutoCloseable {
         }
         ByteBuffer content = decoded.getNioBuffer(offset, bytes);
         if (kind != StreamReceiver.Kind.EVENT) {
-            throw failure(current, kind, channel, UTF_8.decode(content).toString());
+            onFailure(current, kind, channel, UTF_8.decode(content).toString());
+            return null;
         }
         AbstractEvent event =
                 EventSerializer.fromSerializedEvent(
@@ -173,12 +207,13 @@ final class Decoding implements Arrivals, AutoCloseable {
         return new InputChannelInfo(gateIndex, channel);
     }
 
-    private IOException failure(
-            Arrival current, StreamReceiver.Kind kind, int channel, String message)
+    private void onFailure(Arrival current, StreamReceiver.Kind kind, int channel, String message)
             throws IOException {
         Source source = current.source;
         if (kind == StreamReceiver.Kind.GARBLED) {
-            return failures.garbled(source, suspect(source, channel), message);
+            unconfirmedEnds = 0;
+            onLost(source, failures.garbled(source, suspect(source, channel), message));
+            return;
         }
         List<Integer> channels = new ArrayList<>(List.of(channel));
         // A host puts all that it knows to be missing at the start of its stream.
@@ -186,17 +221,13 @@ final class Decoding implements Arrivals, AutoCloseable {
             if (nextDelivery == deliveries) {
                 decodeMore(current);
             }
-            if (receiver.kind(nextDelivery) == kind) {
-                channels.add(receiver.channel(nextDelivery));
+            if (receiver.kind(nextDelivery) != kind) {
+                break;
             }
-            nextDelivery++;
+            channels.add(receiver.channel(nextDelivery));
+            nextOffset += receiver.bytes(nextDelivery++);
         }
-        if (kind == StreamReceiver.Kind.NOT_FOUND) {
-            return failures.notFound(source, channels, message, null);
-        }
-        return kind == StreamReceiver.Kind.RELEASED
-                ? failures.released(source, channels, message)
-                : failures.unreadable(source, channels, message);
+        switchToCopies(source, channels, failures.of(kind, source, channels, message));
     }
 
     /** The damage may be in the channel's very number. */
@@ -206,7 +237,7 @@ final class Decoding implements Arrivals, AutoCloseable {
             return named;
         }
         return Arrays.stream(channels)
-                .filter(channel -> !ends.isFinished(channel))
+                .filter(channel -> isAwaitedFrom(source, channel))
                 .findFirst()
                 .orElse(channels[0]);
     }

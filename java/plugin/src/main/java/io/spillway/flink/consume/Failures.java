@@ -3,6 +3,7 @@ package io.spillway.flink.consume;
 import static java.util.stream.Collectors.toList;
 
 import io.spillway.ReleasePolicy;
+import io.spillway.StreamReceiver;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.release.Reruns;
@@ -37,7 +38,17 @@ final class Failures {
         return Reruns.of(partitionsOf(channels), mayBeFreed, message, cause);
     }
 
-    IOException released(Source source, List<Integer> channels, String why) {
+    /** For a failure that a source has sent in its stream. */
+    IOException of(StreamReceiver.Kind kind, Source source, List<Integer> channels, String why) {
+        if (kind == StreamReceiver.Kind.NOT_FOUND) {
+            return notFound(source, channels, why, null);
+        }
+        return kind == StreamReceiver.Kind.RELEASED
+                ? released(source, channels, why)
+                : unreadable(source, channels, why);
+    }
+
+    private IOException released(Source source, List<Integer> channels, String why) {
         String message = Advice.heals(Advice.unreadable(source.host(), why));
         return Reruns.of(partitionsOf(channels), false, message, null);
     }

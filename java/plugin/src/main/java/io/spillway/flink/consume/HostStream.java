@@ -9,6 +9,7 @@ import org.apache.flink.runtime.io.network.ConnectionID;
 import org.apache.flink.runtime.io.network.PartitionRequestClient;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.ResultSubpartitionIndexSet;
+import org.apache.flink.runtime.io.network.partition.consumer.InputChannel;
 import org.apache.flink.runtime.io.network.partition.consumer.InputChannelID;
 import org.apache.flink.runtime.io.network.partition.consumer.RemoteInputChannel;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
@@ -22,6 +23,7 @@ final class HostStream implements Source {
         STREAMING,
         /** It does, and the channel carries that partition. */
         PLAIN,
+        /** Or abandoned. */
         ENDED
     }
 
@@ -44,7 +46,7 @@ final class HostStream implements Source {
             @Nullable ResultPartitionID service) {
         this.taskManager = taskManager;
         this.channels = channels;
-        NettyShuffleDescriptor first = inputs.descriptor(channels[0]);
+        NettyShuffleDescriptor first = inputs.plainDescriptor(channels[0]);
         ConnectionID connection = first.getConnectionId();
         host = connection.getAddress().getHostString() + " (TaskManager " + taskManager + ")";
         if (service == null) {
@@ -62,9 +64,18 @@ final class HostStream implements Source {
         }
     }
 
-    void connect(PartitionRequestClient client, RemoteInputChannel channel) {
-        this.client = client;
-        this.channel = channel;
+    /** After Flink's gate has asked for its channels, which may have failed. */
+    void connect(Connections connections, InputChannel requested) {
+        client = connections.clientOf(taskManager);
+        channel = client == null ? null : (RemoteInputChannel) requested;
+    }
+
+    /** Counts a tick without a word, and asks for one. Returns whether the deadline has passed. */
+    boolean staysSilent() throws IOException {
+        if (++silentTicks == 1 && state == State.STREAMING) {
+            send(StreamMessage::ping);
+        }
+        return silentTicks >= Deadline.TICKS;
     }
 
     void onGreeting(Greeting greeting) {
@@ -76,13 +87,18 @@ final class HostStream implements Source {
         send(id -> StreamMessage.request(id, inputs.wanted(channels), consumes));
     }
 
-    void ping() throws IOException {
-        send(StreamMessage::ping);
+    @Override
+    public void confirm(int ends) {
+        try {
+            send(id -> StreamMessage.confirmation(id, ends));
+        } catch (IOException closed) {
+            // The data is only kept longer. If more is awaited, the channel reports the failure.
+        }
     }
 
     @Override
-    public void confirm(int ends) throws IOException {
-        send(id -> StreamMessage.confirmation(id, ends));
+    public void abandon() {
+        state = State.ENDED;
     }
 
     /** Without a connection the channel holds an error, which the next poll meets. */

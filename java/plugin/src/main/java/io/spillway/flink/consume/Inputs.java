@@ -2,9 +2,12 @@ package io.spillway.flink.consume;
 
 import io.spillway.SpillwayException;
 import io.spillway.StreamReceiver;
+import io.spillway.flink.release.Reruns;
+import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.wire.Protocol;
 import io.spillway.flink.wire.Wanted;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -78,6 +81,19 @@ final class Inputs {
         return descriptors[channel].getResultPartitionID();
     }
 
+    /** Whether every input has a copy to go on from. */
+    boolean areCopied() {
+        return Arrays.stream(descriptors).allMatch(CopiedDescriptor.class::isInstance);
+    }
+
+    /** Flink's channels take no subclass. */
+    NettyShuffleDescriptor plainDescriptor(int channel) {
+        NettyShuffleDescriptor descriptor = descriptor(channel);
+        return descriptor instanceof CopiedDescriptor
+                ? ((CopiedDescriptor) descriptor).plain()
+                : descriptor;
+    }
+
     int width(int channel) {
         return ends[channel] - starts[channel];
     }
@@ -89,9 +105,18 @@ final class Inputs {
     List<Wanted> wanted(int[] channels) {
         List<Wanted> wanted = new ArrayList<>(channels.length);
         for (int channel : channels) {
-            wanted.add(new Wanted(channel, partition(channel), starts[channel], ends[channel]));
+            wanted.add(wanted(channel));
         }
         return wanted;
+    }
+
+    Wanted wanted(int channel) {
+        return new Wanted(channel, partition(channel), starts[channel], ends[channel]);
+    }
+
+    /** A read that may be repeated must not count, unless the repeat can have the copy. */
+    boolean areConsumed(Reruns reruns) {
+        return reruns.areSafe() || areCopied();
     }
 
     StreamReceiver newReceiver() throws SpillwayException {
@@ -106,7 +131,7 @@ final class Inputs {
     Map<ResourceID, int[]> byHost() {
         Map<ResourceID, IntStream.Builder> builders = new LinkedHashMap<>();
         for (int channel = 0; channel < count(); channel++) {
-            ResourceID host = descriptor(channel).storesLocalResourcesOn().orElseThrow();
+            ResourceID host = plainDescriptor(channel).storesLocalResourcesOn().orElseThrow();
             builders.computeIfAbsent(host, first -> IntStream.builder()).add(channel);
         }
         Map<ResourceID, int[]> hosts = new LinkedHashMap<>();

@@ -5,7 +5,7 @@ import java.io.IOException;
 import org.apache.flink.runtime.io.network.buffer.Buffer;
 
 /** The inputs on a gate's own TaskManager, straight from the store. */
-final class LocalSource implements Source, AutoCloseable {
+final class LocalSource implements Source, Feeder {
     private final int[] channels;
     private final TaskInputs task;
     private final Outflow outflow;
@@ -14,17 +14,25 @@ final class LocalSource implements Source, AutoCloseable {
     LocalSource(int[] channels, Inputs inputs, TaskInputs task, Runnable wake) throws IOException {
         this.channels = channels;
         this.task = task;
-        outflow = new Outflow(task.backend, inputs.wanted(channels), task.reruns.areSafe(), wake);
+        outflow =
+                new Outflow(
+                        task.backend,
+                        inputs.wanted(channels),
+                        inputs.areConsumed(task.reruns),
+                        wake);
     }
 
-    /** Returns whether anything arrived. */
-    boolean poll(Arrivals arrivals) throws IOException {
+    @Override
+    public boolean poll(Arrivals arrivals) throws IOException {
+        if (hasEnded) {
+            return false;
+        }
         Buffer buffer = outflow.poll();
         if (buffer != null) {
             task.metrics.getNumBytesInLocalCounter().inc(buffer.getSize());
             task.metrics.getNumBuffersInLocalCounter().inc();
             arrivals.onBuffer(this, buffer);
-        } else if (outflow.isDone() && !hasEnded) {
+        } else if (outflow.isDone()) {
             hasEnded = true;
             arrivals.onEnd(this);
         }
@@ -44,6 +52,12 @@ final class LocalSource implements Source, AutoCloseable {
     @Override
     public void confirm(int ends) {
         outflow.confirm(ends);
+    }
+
+    @Override
+    public void abandon() {
+        hasEnded = true;
+        outflow.close();
     }
 
     @Override

@@ -1,10 +1,17 @@
 package io.spillway.flink.consume;
 
+import io.spillway.flink.remote.CopiedDescriptor;
+import io.spillway.flink.wire.Protocol;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.flink.runtime.clusterframework.types.ResourceID;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
 import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
+import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A gate's sources, and what it has had of them. One thread at a time uses it. */
@@ -16,15 +23,21 @@ final class Reading implements AutoCloseable {
     private final Failures failures;
     private final Runnable wake;
 
+    private final List<NetworkFeeder> network = new ArrayList<>();
     private int @Nullable [] localChannels;
-    private @Nullable RemoteSources remote;
+
+    /** Inputs that job recovery has found in the remote folder alone. */
+    private int @Nullable [] homelessChannels;
+
     private boolean isPlanned;
     private boolean isSetUp;
     private boolean isRequested;
 
-    private @Nullable LocalSource local;
+    /** They take turns, so that the network is busy while local data is read. */
+    private final List<Feeder> feeders = new ArrayList<>();
+
+    private int turn;
     private @Nullable Decoding decoding;
-    private boolean isLocalsTurn;
 
     Reading(int gateIndex, Inputs inputs, TaskInputs task, ChannelEnds ends, Runnable wake) {
         this.gateIndex = gateIndex;
@@ -38,26 +51,44 @@ final class Reading implements AutoCloseable {
 
     /** Returns whether it is known where all inputs are. Until then, none is read. */
     private boolean plan() {
-        if (!isPlanned && inputs.areKnown()) {
-            isPlanned = true;
-            Map<ResourceID, int[]> hosts = inputs.byHost();
-            localChannels = hosts.remove(task.backend.taskManager);
-            if (!hosts.isEmpty()) {
-                remote = new RemoteSources(gateIndex, hosts, inputs, task, failures, wake);
-            }
+        if (isPlanned || !inputs.areKnown()) {
+            return isPlanned;
         }
-        return isPlanned;
+        isPlanned = true;
+        Map<ResourceID, int[]> byHost = inputs.byHost();
+        localChannels = byHost.remove(task.backend.taskManager);
+        homelessChannels = byHost.remove(CopiedDescriptor.NO_TASK_MANAGER);
+        boolean areCopied = inputs.areCopied();
+        List<HostStream> hosts = new ArrayList<>();
+        byHost.forEach(
+                (host, channels) -> {
+                    // Only Spillway makes copies, so such a host needs no probe.
+                    ResultPartitionID service =
+                            areCopied ? Protocol.serviceOf(host) : task.knownHosts.serviceOf(host);
+                    hosts.add(new HostStream(host, channels, inputs, service));
+                });
+        if (areCopied) {
+            hosts.forEach(
+                    host ->
+                            network.add(
+                                    new ExpendableHost(
+                                            gateIndex, host, inputs, task, failures, wake)));
+        } else if (!hosts.isEmpty()) {
+            network.add(new RemoteSources(gateIndex, hosts, inputs, task, failures, wake));
+        }
+        feeders.addAll(network);
+        return true;
     }
 
-    @Nullable SingleInputGate networkGate() {
-        return remote == null ? null : remote.networkGate();
+    Optional<SingleInputGate> networkGate() {
+        return network.stream().findFirst().map(NetworkFeeder::networkGate);
     }
 
     void setUp() throws IOException {
         if (!isSetUp && plan()) {
             isSetUp = true;
-            if (remote != null) {
-                remote.networkGate().setup();
+            for (NetworkFeeder feeder : network) {
+                feeder.networkGate().setup();
             }
         }
     }
@@ -68,13 +99,21 @@ final class Reading implements AutoCloseable {
             return;
         }
         setUp();
-        decoding = new Decoding(gateIndex, inputs, task.backend, ends, failures);
+        CopySource copies =
+                inputs.areCopied() ? new CopySource(inputs, task, failures, wake) : null;
+        if (copies != null) {
+            feeders.add(copies);
+        }
+        decoding = new Decoding(gateIndex, inputs, task.backend, ends, failures, copies);
         // First, so that the hosts are at work while the local views open.
-        if (remote != null) {
-            remote.request();
+        for (NetworkFeeder feeder : network) {
+            feeder.request();
         }
         if (localChannels != null) {
-            local = new LocalSource(localChannels, inputs, task, wake);
+            feeders.add(new LocalSource(localChannels, inputs, task, wake));
+        }
+        if (homelessChannels != null) {
+            decoding.startFromCopies(homelessChannels);
         }
     }
 
@@ -94,13 +133,10 @@ final class Reading implements AutoCloseable {
         return item;
     }
 
-    /** The sides take turns, so that the network is busy while local data is read. */
     private boolean poll(Arrivals arrivals) throws IOException, InterruptedException {
-        for (int side = 0; side < 2; side++) {
-            isLocalsTurn = !isLocalsTurn;
-            if (isLocalsTurn
-                    ? local != null && local.poll(arrivals)
-                    : remote != null && remote.poll(arrivals)) {
+        for (int left = feeders.size(); left > 0; left--) {
+            turn = (turn + 1) % feeders.size();
+            if (feeders.get(turn).poll(arrivals)) {
                 return true;
             }
         }
@@ -108,13 +144,15 @@ final class Reading implements AutoCloseable {
     }
 
     @Override
-    @SuppressWarnings("try")
     public void close() throws IOException {
-        // In this order, a network buffer goes back before its channel is released.
-        try (RemoteSources last = remote;
-                LocalSource second = local;
-                Decoding first = decoding) {
-            // Closing them is all.
+        // First, so that a network buffer goes back before its channel is released.
+        if (decoding != null) {
+            decoding.close();
+        }
+        try {
+            IOUtils.closeAll(feeders);
+        } catch (Exception failure) {
+            throw new IOException("A gate did not close cleanly.", failure);
         }
     }
 }

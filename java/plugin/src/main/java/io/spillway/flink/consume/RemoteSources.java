@@ -7,13 +7,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import org.apache.flink.runtime.clusterframework.types.ResourceID;
-import org.apache.flink.runtime.io.network.PartitionRequestClient;
 import org.apache.flink.runtime.io.network.partition.PartitionException;
 import org.apache.flink.runtime.io.network.partition.PartitionNotFoundException;
 import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
-import org.apache.flink.runtime.io.network.partition.consumer.RemoteInputChannel;
 import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
 import org.jspecify.annotations.Nullable;
 
@@ -21,14 +17,14 @@ import org.jspecify.annotations.Nullable;
  * The inputs on other TaskManagers: one of Flink's channels for each host, which carries its
  * stream. Hosts that turn out to run Flink's own shuffle get a channel for each input instead.
  */
-final class RemoteSources implements AutoCloseable {
+final class RemoteSources implements NetworkFeeder {
     private final int gateIndex;
     private final Inputs inputs;
     private final TaskInputs task;
     private final Failures failures;
     private final Runnable wake;
 
-    private final List<HostStream> hosts = new ArrayList<>();
+    private final List<HostStream> hosts;
     private final Connections connections;
     private final InnerGate streams;
     private @Nullable Deadline deadline;
@@ -39,7 +35,7 @@ final class RemoteSources implements AutoCloseable {
 
     RemoteSources(
             int gateIndex,
-            Map<ResourceID, int[]> channelsByHost,
+            List<HostStream> hosts,
             Inputs inputs,
             TaskInputs task,
             Failures failures,
@@ -49,40 +45,35 @@ final class RemoteSources implements AutoCloseable {
         this.task = task;
         this.failures = failures;
         this.wake = wake;
-        channelsByHost.forEach(
-                (host, channels) ->
-                        hosts.add(
-                                new HostStream(
-                                        host, channels, inputs, task.knownHosts.serviceOf(host))));
+        this.hosts = hosts;
         connections = new Connections(task.netty.getConnectionManager());
         List<TaskInputs.Channel> channels =
                 hosts.stream().map(host -> host.transport).collect(toList());
         streams = new InnerGate(task.flinkGate(gateIndex, inputs, channels, connections), wake);
     }
 
-    SingleInputGate networkGate() {
+    @Override
+    public SingleInputGate networkGate() {
         return streams.gate;
     }
 
-    void request() throws IOException, InterruptedException {
+    @Override
+    public void request() throws IOException, InterruptedException {
         streams.request();
         for (int index = 0; index < hosts.size(); index++) {
             HostStream host = hosts.get(index);
-            PartitionRequestClient client = connections.clientOf(host.taskManager);
-            if (client != null) {
-                host.connect(client, (RemoteInputChannel) streams.gate.getChannel(index));
-            }
+            host.connect(connections, streams.gate.getChannel(index));
             if (host.state == HostStream.State.PROBING) {
                 probing++;
             } else {
-                host.request(inputs, task.reruns.areSafe());
+                host.request(inputs, inputs.areConsumed(task.reruns));
             }
         }
         deadline = new Deadline(task.backend.hostTimeout, task.backend.timers, wake);
     }
 
-    /** Returns whether anything arrived. */
-    boolean poll(Arrivals arrivals) throws IOException, InterruptedException {
+    @Override
+    public boolean poll(Arrivals arrivals) throws IOException, InterruptedException {
         for (BufferOrEvent item = pollStreams(); item != null; item = pollStreams()) {
             if (take(hosts.get(item.getChannelInfo().getInputChannelIdx()), item, arrivals)) {
                 return true;
@@ -151,7 +142,7 @@ final class RemoteSources implements AutoCloseable {
             if (((Greeting) first.getEvent()).isFrom(host.taskManager)) {
                 task.knownHosts.add(host.taskManager);
             }
-            host.request(inputs, task.reruns.areSafe());
+            host.request(inputs, inputs.areConsumed(task.reruns));
         } else {
             host.state = HostStream.State.PLAIN;
             Arrays.stream(host.channels()).skip(1).forEach(plainChannels::add);
@@ -172,7 +163,8 @@ final class RemoteSources implements AutoCloseable {
     private void openPlainChannels() throws IOException, InterruptedException {
         List<TaskInputs.Channel> channels = new ArrayList<>();
         for (int channel : plainChannels) {
-            channels.add(new TaskInputs.Channel(inputs.descriptor(channel), inputs.range(channel)));
+            channels.add(
+                    new TaskInputs.Channel(inputs.plainDescriptor(channel), inputs.range(channel)));
         }
         InnerGate opened =
                 new InnerGate(task.flinkGate(gateIndex, inputs, channels, connections), wake);
@@ -183,15 +175,11 @@ final class RemoteSources implements AutoCloseable {
 
     private void countSilence() throws IOException {
         for (HostStream host : hosts) {
-            boolean isStreaming = host.state == HostStream.State.STREAMING;
-            if (isStreaming || host.state == HostStream.State.PROBING) {
-                host.silentTicks++;
-                if (host.silentTicks >= Deadline.TICKS) {
-                    throw failures.silent(host);
-                }
-                if (isStreaming && host.silentTicks == 1) {
-                    host.ping();
-                }
+            boolean isAwaited =
+                    host.state == HostStream.State.STREAMING
+                            || host.state == HostStream.State.PROBING;
+            if (isAwaited && host.staysSilent()) {
+                throw failures.silent(host);
             }
         }
     }

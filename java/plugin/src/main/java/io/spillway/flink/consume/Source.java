@@ -1,7 +1,5 @@
 package io.spillway.flink.consume;
 
-import java.io.IOException;
-
 /** Where the buffers of some of a gate's channels come from. */
 interface Source {
     int[] channels();
@@ -10,5 +8,8 @@ interface Source {
     String host();
 
     /** The task has had this many more of the ends that ask for confirmation. */
-    void confirm(int ends) throws IOException;
+    void confirm(int ends);
+
+    /** Nothing more must come from it, since its channels go on from the copy. */
+    void abandon();
 }

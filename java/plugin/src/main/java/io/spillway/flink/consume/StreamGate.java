@@ -54,8 +54,7 @@ abstract class StreamGate extends IndexedInputGate {
         this.task = task;
         this.ends = new ChannelEnds(inputs);
         this.reading = new Reading(gateIndex, inputs, task, ends, this::wake);
-        SingleInputGate real = reading.networkGate();
-        this.networkGate = real != null ? real : task.emptyGate(gateIndex, inputs);
+        this.networkGate = reading.networkGate().orElseGet(() -> task.emptyGate(gateIndex, inputs));
     }
 
     /** The gate of Flink's that holds this one's network buffers, if it has any. */

@@ -58,6 +58,10 @@ final class TaskInputs {
         this.metrics = new InputChannelMetrics(owner.getInputGroup(), owner.getParentGroup());
     }
 
+    String name() {
+        return owner.getOwnerName();
+    }
+
     /** The gate that Flink itself would make. */
     SingleInputGate flinkGate(int index, InputGateDeploymentDescriptor descriptor) {
         return new Factory(netty.getConnectionManager(), List.of())

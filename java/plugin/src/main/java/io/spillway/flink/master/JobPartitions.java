@@ -20,11 +20,13 @@ final class JobPartitions implements Consumer<MissingInputsException> {
     private static final Logger LOG = LoggerFactory.getLogger(JobPartitions.class);
 
     private final JobShuffleContext job;
+    private final Consumer<ResultPartitionID> onGivenUp;
 
     /** For each, whether it may release itself. */
     private final Map<ResultPartitionID, Boolean> tracked = new ConcurrentHashMap<>();
 
-    JobPartitions(JobShuffleContext job) {
+    JobPartitions(JobShuffleContext job, Consumer<ResultPartitionID> onGivenUp) {
+        this.onGivenUp = onGivenUp;
         this.job = job;
     }
 
@@ -52,6 +54,7 @@ final class JobPartitions implements Consumer<MissingInputsException> {
                     .forEach(lost::add);
         }
         lost.forEach(tracked::remove);
+        lost.forEach(onGivenUp);
         LOG.info("Job {} gives up {} partitions that a task misses.", job.getJobId(), lost.size());
         var unused =
                 job.stopTrackingAndReleasePartitions(lost)

@@ -22,25 +22,34 @@ import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
 import org.apache.flink.runtime.shuffle.ProducerDescriptor;
 import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
 import org.apache.flink.runtime.shuffle.ShuffleMasterContext;
+import org.jspecify.annotations.Nullable;
 
-/** Flink's own master, which also keeps each job's {@link JobPartitions}. */
+/**
+ * Flink's own master, which also keeps each job's {@link JobPartitions}, and the {@link Copies}.
+ */
 @Internal
 @SuppressWarnings("try") // Flink declares what close() throws.
 public final class SpillwayShuffleMaster extends NettyShuffleMaster {
     private final Map<JobID, JobPartitions> jobs = new ConcurrentHashMap<>();
     private final boolean freesEarly;
+    private final @Nullable Copies copies;
 
     public SpillwayShuffleMaster(ShuffleMasterContext context) {
         super(context);
         Settings settings = new Settings(context.getConfiguration());
-        freesEarly = settings.releasePolicy != ReleasePolicy.SCHEDULER;
+        copies =
+                settings.remoteDir
+                        .flatMap(dir -> Copies.in(dir, context.getConfiguration()))
+                        .orElse(null);
+        // With copies, what consumption frees is never missing.
+        freesEarly = settings.releasePolicy != ReleasePolicy.SCHEDULER && copies == null;
     }
 
     @Override
     public void registerJob(JobShuffleContext context) {
         super.registerJob(context);
         forget(context.getJobId());
-        JobPartitions partitions = new JobPartitions(context);
+        JobPartitions partitions = new JobPartitions(context, this::deleteCopy);
         jobs.put(context.getJobId(), partitions);
         MissingInputsException.addListener(partitions);
     }
@@ -48,6 +57,9 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
     @Override
     public void unregisterJob(JobID job) {
         forget(job);
+        if (copies != null) {
+            copies.endOf(job);
+        }
         super.unregisterJob(job);
     }
 
@@ -61,21 +73,33 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
     @Override
     public CompletableFuture<NettyShuffleDescriptor> registerPartitionWithProducer(
             JobID job, PartitionDescriptor partition, ProducerDescriptor producer) {
-        if (partition.getPartitionType() == ResultPartitionType.BLOCKING) {
-            track(
-                    job,
-                    new ResultPartitionID(
-                            partition.getPartitionId(), producer.getProducerExecutionId()),
-                    SelfRelease.coversResultOf(partition));
+        CompletableFuture<NettyShuffleDescriptor> registered =
+                super.registerPartitionWithProducer(job, partition, producer);
+        // A cached result outlives its job, and stays with its TaskManager.
+        if (partition.getPartitionType() != ResultPartitionType.BLOCKING) {
+            return registered;
         }
-        return super.registerPartitionWithProducer(job, partition, producer);
+        ResultPartitionID id =
+                new ResultPartitionID(
+                        partition.getPartitionId(), producer.getProducerExecutionId());
+        track(job, id, SelfRelease.coversResultOf(partition));
+        Copies remote = copies;
+        return remote == null
+                ? registered
+                : registered.thenApply(plain -> remote.add(job, plain, producer));
     }
 
     /** What job recovery reuses is never registered again, and can still release itself. */
     @Override
     public CompletableFuture<Collection<PartitionWithMetrics>> getPartitionWithMetrics(
             JobID job, Duration timeout, Set<ResultPartitionID> expected) {
+        Copies remote = copies;
         return super.getPartitionWithMetrics(job, timeout, expected)
+                .thenCompose(
+                        found ->
+                                remote == null
+                                        ? CompletableFuture.completedFuture(found)
+                                        : remote.recover(job, found, expected))
                 .thenApply(
                         found -> {
                             found.stream()
@@ -98,12 +122,22 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
     public void releasePartitionExternally(ShuffleDescriptor partition) {
         // Flink does not say whose it is.
         jobs.values().forEach(job -> job.remove(partition.getResultPartitionID()));
+        deleteCopy(partition.getResultPartitionID());
         super.releasePartitionExternally(partition);
+    }
+
+    private void deleteCopy(ResultPartitionID partition) {
+        if (copies != null) {
+            copies.delete(partition);
+        }
     }
 
     @Override
     public void close() throws Exception {
         jobs.keySet().forEach(this::forget);
+        if (copies != null) {
+            copies.close();
+        }
         super.close();
     }
 }

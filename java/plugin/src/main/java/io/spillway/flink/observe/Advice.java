@@ -4,10 +4,13 @@ import io.spillway.ReleasePolicy;
 import io.spillway.flink.config.Options;
 import io.spillway.flink.config.Settings;
 import java.time.Duration;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
+import org.apache.flink.runtime.io.network.partition.PartitionException;
 
 /** The texts of failures that users meet, each with what to do about it. */
 @Internal
@@ -18,7 +21,45 @@ public final class Advice {
                     + " table.optimizer.skewed-join-optimization.strategy to none, in the"
                     + " configuration of the client that plans the query.";
 
+    private static final String HEALS = ". With a restart strategy";
+    private static final String FAILS = ". The job fails";
+    private static final String LATE = ". Under ";
+
     private Advice() {}
+
+    /** What went wrong, less the advice, for a failure that a copy has made harmless. */
+    public static String factsOf(Throwable failure) {
+        boolean isWrapper = failure instanceof PartitionException && failure.getCause() != null;
+        String text =
+                String.valueOf(
+                        (isWrapper ? Objects.requireNonNull(failure.getCause()) : failure)
+                                .getMessage());
+        int end =
+                Stream.of(HEALS, FAILS, LATE)
+                        .mapToInt(text::indexOf)
+                        .filter(at -> at >= 0)
+                        .min()
+                        .orElse(text.length());
+        return text.substring(0, end);
+    }
+
+    public static String cannotCopy(String host, String why) {
+        return "Spillway cannot copy a partition from "
+                + host
+                + " to "
+                + Options.REMOTE_DIR.key()
+                + ": "
+                + why;
+    }
+
+    public static String storeIsSilent(String folder, Duration time) {
+        return folder
+                + " has not answered for "
+                + time.toMillis()
+                + " ms (twice "
+                + HeartbeatManagerOptions.HEARTBEAT_TIMEOUT.key()
+                + ")";
+    }
 
     public static String unreadable(String host, String why) {
         return "Spillway cannot serve a partition on " + host + ": " + why;
@@ -40,7 +81,8 @@ public final class Advice {
 
     public static String heals(String what) {
         return what
-                + ". With a restart strategy, Flink runs the producer again and the job goes on."
+                + HEALS
+                + ", Flink runs the producer again and the job goes on."
                 + " Batch jobs have none by default: set "
                 + RESTART_STRATEGY
                 + ", for example to exponential-delay.";
@@ -48,7 +90,8 @@ public final class Advice {
 
     public static String cannotHeal(String what) {
         return what
-                + ". The job fails, because it was planned with adaptive joins on, and Flink's"
+                + FAILS
+                + ", because it was planned with adaptive joins on, and Flink's"
                 + " JobManager may exit if a producer of such a job runs again. To have a rerun"
                 + " heal this, "
                 + TURN_ADAPTIVE_JOINS_OFF;
@@ -66,7 +109,7 @@ public final class Advice {
 
     public static String lateReader(String what, ReleasePolicy policy) {
         return what
-                + ". Under "
+                + LATE
                 + Options.RELEASE_POLICY.key()
                 + ": "
                 + Settings.nameOf(policy)

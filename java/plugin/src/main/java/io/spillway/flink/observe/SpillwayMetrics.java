@@ -14,6 +14,10 @@ import org.apache.flink.metrics.MetricGroup;
 public final class SpillwayMetrics {
     public final LongAdder rawBytesDecoded = new LongAdder();
     public final LongAdder checksumFailuresAtGates = new LongAdder();
+    public final LongAdder remoteBytesWritten = new LongAdder();
+    public final LongAdder remoteBytesRead = new LongAdder();
+    public final LongAdder remoteRetries = new LongAdder();
+    public final LongAdder switchesToCopy = new LongAdder();
 
     private final Store store;
     private final MetricGroup group;
@@ -42,6 +46,10 @@ public final class SpillwayMetrics {
         gauge(
                 "checksumFailures",
                 stats -> stats.checksumFailures() + checksumFailuresAtGates.sum());
+        gauge("remoteBytesWritten", stats -> remoteBytesWritten.sum());
+        gauge("remoteBytesRead", stats -> remoteBytesRead.sum());
+        gauge("remoteRetries", stats -> remoteRetries.sum());
+        gauge("switchesToCopy", stats -> switchesToCopy.sum());
         gauge("writeMemoryBytes", Stats::writeMemoryBytes);
         gauge("readMemoryBytes", Stats::readMemoryBytes);
         gauge("diskWaitMillis", stats -> TimeUnit.NANOSECONDS.toMillis(stats.diskWaitNanos()));

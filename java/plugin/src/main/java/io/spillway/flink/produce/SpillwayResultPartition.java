@@ -1,5 +1,6 @@
 package io.spillway.flink.produce;
 
+import io.spillway.GrowingFile;
 import io.spillway.Partition;
 import io.spillway.PartitionOptions;
 import io.spillway.PartitionState;
@@ -10,6 +11,7 @@ import io.spillway.flink.backend.Backend;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.release.Reruns;
 import io.spillway.flink.release.SelfRelease;
+import io.spillway.flink.remote.CopiedDescriptor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -22,6 +24,8 @@ import org.apache.flink.runtime.io.network.api.EndOfData;
 import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
 import org.apache.flink.runtime.io.network.api.StopMode;
 import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
+import org.apache.flink.runtime.io.network.partition.ResultPartition;
+import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,6 +37,8 @@ public final class SpillwayResultPartition extends StreamingPartition {
 
     private final Reruns reruns;
     private final boolean mayReleaseItself;
+    private final @Nullable CopiedDescriptor copy;
+    private volatile @Nullable Upload upload;
 
     /** Guards the three fields below. It is never held across a callback or a disk write. */
     private final Object lock = new Object();
@@ -70,12 +76,21 @@ public final class SpillwayResultPartition extends StreamingPartition {
         this.unreportedBytes = new long[numSubpartitions];
         this.reruns = reruns;
         this.mayReleaseItself = SelfRelease.covers(descriptor);
+        ShuffleDescriptor where = descriptor.getShuffleDescriptor();
+        this.copy = where instanceof CopiedDescriptor ? (CopiedDescriptor) where : null;
+    }
+
+    /** Whether an output is Spillway's, and on this TaskManager alone. */
+    public static boolean lacksCopy(ResultPartition output) {
+        return output instanceof SpillwayResultPartition
+                && ((SpillwayResultPartition) output).copy == null;
     }
 
     @Override
     protected void setupInternal() throws IOException {
+        // With a copy, a late reader costs no rerun.
         ReleasePolicy policy =
-                mayReleaseItself && reruns.areSafe()
+                copy != null || (mayReleaseItself && reruns.areSafe())
                         ? backend.releasePolicy
                         : ReleasePolicy.SCHEDULER;
         NetworkWriteMemory pages = new NetworkWriteMemory(bufferPool, backend.segmentBytes);
@@ -86,7 +101,10 @@ public final class SpillwayResultPartition extends StreamingPartition {
                         .onConsumed(this::onConsumed)
                         .writeMemory(pages);
         // Outside the lock, since the first one may try out the file system.
-        Partition created = backend.store.createPartition(options);
+        GrowingFile file =
+                copy == null ? null : new GrowingFile(backend.store, options, copy.fileId());
+        Partition created =
+                file == null ? backend.store.createPartition(options) : file.partition();
         synchronized (lock) {
             if (isReleased() || isWriterClosed) {
                 created.close();
@@ -94,7 +112,11 @@ public final class SpillwayResultPartition extends StreamingPartition {
             }
             partition = created;
             memory = pages;
-            backend.partitions.add(partitionId, created, policy != ReleasePolicy.SCHEDULER);
+            backend.partitions.add(
+                    partitionId, created, policy != ReleasePolicy.SCHEDULER, copy != null);
+            if (copy != null && file != null) {
+                upload = new Upload(file, copy, backend);
+            }
         }
         writer = created.writer();
         pages.reserve();
@@ -125,12 +147,16 @@ public final class SpillwayResultPartition extends StreamingPartition {
     }
 
     /** Counts as many buffers as the bytes would fill on Flink's own shuffle. */
-    private void countOutput(long bytes) {
+    private void countOutput(long bytes) throws IOException {
         numBytesOut.inc(bytes);
         bytesInOpenBuffer += bytes;
         if (bytesInOpenBuffer >= backend.segmentBytes) {
             numBuffersOut.inc(bytesInOpenBuffer / backend.segmentBytes);
             bytesInOpenBuffer %= backend.segmentBytes;
+            Upload copying = upload;
+            if (copying != null) {
+                copying.keepUp();
+            }
         }
     }
 
@@ -173,10 +199,40 @@ public final class SpillwayResultPartition extends StreamingPartition {
         } catch (SpillwayException.DiskFull full) {
             throw explained(full);
         }
+        Upload copying = upload;
+        if (copying != null) {
+            // Other tasks can use the write memory while this one waits.
+            releaseWriteMemory();
+            copying.finish(resultPartitionBytes.createSnapshot());
+        }
         super.finish();
         writer = null;
         unreportedBytes = new long[0];
         closeWriter();
+    }
+
+    private void releaseWriteMemory() {
+        NetworkWriteMemory pages;
+        synchronized (lock) {
+            pages = memory;
+        }
+        if (pages != null) {
+            pages.close();
+        }
+    }
+
+    /** A task may fail after this output has finished, and the scheduler then releases nothing. */
+    @Override
+    public void fail(@Nullable Throwable cause) {
+        abandonCopy();
+        super.fail(cause);
+    }
+
+    private void abandonCopy() {
+        Upload copying = upload;
+        if (copying != null) {
+            copying.abandon();
+        }
     }
 
     private Writer writer() {
@@ -194,6 +250,9 @@ public final class SpillwayResultPartition extends StreamingPartition {
 
     @Override
     public void close() {
+        if (!isFinished()) {
+            abandonCopy();
+        }
         try {
             closeWriter();
         } finally {
@@ -235,6 +294,9 @@ public final class SpillwayResultPartition extends StreamingPartition {
         }
         if (current == null) {
             return;
+        }
+        if (!isFinished()) {
+            abandonCopy();
         }
         Throwable cause = getFailureCause();
         current.release(cause == null ? "the scheduler released it" : cause.toString());

@@ -43,6 +43,15 @@ public final class Protocol {
                 | Integer.toUnsignedLong(partition.getProducerId().hashCode());
     }
 
+    /**
+     * All bytes of an id: 20 of the partition, then 16 of the job's run, then the attempt's rest.
+     */
+    public static byte[] bytesOf(ResultPartitionID partition) {
+        byte[] bytes = new byte[Wanted.ID_BYTES];
+        Wanted.writeId(partition, Unpooled.wrappedBuffer(bytes).clear());
+        return bytes;
+    }
+
     /** The partition under which a TaskManager serves streams. It is the same after a restart. */
     public static ResultPartitionID serviceOf(ResourceID taskManager) {
         UUID name =

@@ -29,13 +29,17 @@ public final class Wanted {
 
     void writeTo(ByteBuf out) {
         out.writeInt(channel);
-        partition.getPartitionId().writeTo(out);
-        partition.getProducerId().writeTo(out);
+        writeId(partition, out);
         out.writeInt(start).writeInt(end);
     }
 
     static Wanted readFrom(ByteBuf in) {
         return new Wanted(in.readInt(), readId(in), in.readInt(), in.readInt());
+    }
+
+    static void writeId(ResultPartitionID partition, ByteBuf out) {
+        partition.getPartitionId().writeTo(out);
+        partition.getProducerId().writeTo(out);
     }
 
     static ResultPartitionID readId(ByteBuf in) {

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.UnaryOperator;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.TaskManagerOptions;
@@ -87,6 +88,18 @@ public final class ShuffleNode implements AutoCloseable {
 
     public Output createOutput(OutputSpec spec) throws IOException {
         Output output = declareOutputs(List.of(spec)).get(0);
+        output.partition().setup();
+        return output;
+    }
+
+    /** An output whose descriptor is what a shuffle master makes of the plain one. */
+    public Output createOutput(OutputSpec spec, UnaryOperator<NettyShuffleDescriptor> master)
+            throws IOException {
+        ShuffleIOOwnerContext task = newTask("producer");
+        var descriptor =
+                describe(
+                        spec, task.getExecutionAttemptID(), new IntermediateDataSetID(), 1, master);
+        Output output = declare(task, List.of(descriptor)).get(0);
         output.partition().setup();
         return output;
     }
@@ -219,6 +232,15 @@ public final class ShuffleNode implements AutoCloseable {
     /** The task's share of a result that so many producers make. */
     ResultPartitionDeploymentDescriptor describe(
             OutputSpec spec, ExecutionAttemptID task, IntermediateDataSetID result, int producers) {
+        return describe(spec, task, result, producers, UnaryOperator.identity());
+    }
+
+    private ResultPartitionDeploymentDescriptor describe(
+            OutputSpec spec,
+            ExecutionAttemptID task,
+            IntermediateDataSetID result,
+            int producers,
+            UnaryOperator<NettyShuffleDescriptor> master) {
         IntermediateResultPartitionID partition =
                 new IntermediateResultPartitionID(result, task.getSubtaskIndex());
         return new ResultPartitionDeploymentDescriptor(
@@ -232,10 +254,11 @@ public final class ShuffleNode implements AutoCloseable {
                         spec.broadcast(),
                         /* isAllToAllDistribution= */ true,
                         /* isNumberOfPartitionConsumerUndefined= */ false),
-                new NettyShuffleDescriptor(
-                        id,
-                        new NetworkPartitionConnectionInfo(address, 0),
-                        new ResultPartitionID(partition, task)),
+                master.apply(
+                        new NettyShuffleDescriptor(
+                                id,
+                                new NetworkPartitionConnectionInfo(address, 0),
+                                new ResultPartitionID(partition, task))),
                 KeyGroupRangeAssignment.UPPER_BOUND_MAX_PARALLELISM);
     }
 

@@ -1,0 +1,211 @@
+package io.spillway.flink.master;
+
+import static java.util.stream.Collectors.toList;
+
+import io.spillway.flink.config.Options;
+import io.spillway.flink.remote.CopiedDescriptor;
+import io.spillway.flink.remote.RemoteFolder;
+import io.spillway.flink.remote.RemoteThreads;
+import io.spillway.flink.remote.Summary;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.api.common.BatchShuffleMode;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.configuration.BatchExecutionOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.runtime.executiongraph.ResultPartitionBytes;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
+import org.apache.flink.runtime.shuffle.DefaultPartitionWithMetrics;
+import org.apache.flink.runtime.shuffle.DefaultShuffleMetrics;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.LocalExecutionPartitionConnectionInfo;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.NetworkPartitionConnectionInfo;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.PartitionConnectionInfo;
+import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
+import org.apache.flink.runtime.shuffle.ProducerDescriptor;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Gives partitions their place in the remote folder, and deletes their copies, on its own threads.
+ */
+final class Copies implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Copies.class);
+    private static final int THREADS = 16;
+    private static final int CLOSING_SECONDS = 30;
+
+    private final RemoteFolder root;
+    private final boolean recoversJobs;
+    private final ExecutorService threads = RemoteThreads.atMost(THREADS);
+
+    /** By the name of their folder. */
+    private final Map<String, Run> runs = new ConcurrentHashMap<>();
+
+    /** What one JobMaster's tasks have written. */
+    private static final class Run {
+        final JobID job;
+        final RemoteFolder folder;
+        final Set<ResultPartitionID> partitions = ConcurrentHashMap.newKeySet();
+
+        Run(JobID job, RemoteFolder folder) {
+            this.job = job;
+            this.folder = folder;
+        }
+    }
+
+    private Copies(RemoteFolder root, boolean recoversJobs) {
+        this.root = root;
+        this.recoversJobs = recoversJobs;
+    }
+
+    /** Empty under hybrid shuffle, where no exchange is Spillway's. */
+    static Optional<Copies> in(String folder, Configuration configuration) {
+        BatchShuffleMode mode = configuration.get(ExecutionOptions.BATCH_SHUFFLE_MODE);
+        if (mode == BatchShuffleMode.ALL_EXCHANGES_HYBRID_FULL
+                || mode == BatchShuffleMode.ALL_EXCHANGES_HYBRID_SELECTIVE) {
+            LOG.warn(
+                    "Nothing is copied to {} under a hybrid shuffle mode.",
+                    Options.REMOTE_DIR.key());
+            return Optional.empty();
+        }
+        RemoteFolder root = RemoteFolder.checked(folder, configuration);
+        LOG.info("Spillway copies each blocking partition to {}.", root);
+        return Optional.of(
+                new Copies(root, configuration.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED)));
+    }
+
+    NettyShuffleDescriptor add(
+            JobID job, NettyShuffleDescriptor plain, ProducerDescriptor producer) {
+        ResultPartitionID id = plain.getResultPartitionID();
+        PartitionConnectionInfo connection =
+                producer.getDataPort() < 0
+                        ? LocalExecutionPartitionConnectionInfo.INSTANCE
+                        : new NetworkPartitionConnectionInfo(
+                                new InetSocketAddress(
+                                        producer.getAddress(), producer.getDataPort()),
+                                plain.getConnectionId().getConnectionIndex());
+        return new CopiedDescriptor(
+                producer.getProducerLocation(),
+                connection,
+                id,
+                track(job, id).folder,
+                recoversJobs);
+    }
+
+    private Run track(JobID job, ResultPartitionID partition) {
+        Run run = runOf(job, partition);
+        run.partitions.add(partition);
+        return run;
+    }
+
+    private Run runOf(JobID job, ResultPartitionID partition) {
+        return runs.computeIfAbsent(
+                CopiedDescriptor.runFolderOf(job, partition),
+                name -> new Run(job, root.child(name)));
+    }
+
+    /** Adds the copies that no TaskManager has reported, since theirs is gone or has freed them. */
+    CompletableFuture<Collection<PartitionWithMetrics>> recover(
+            JobID job, Collection<PartitionWithMetrics> reported, Set<ResultPartitionID> expected) {
+        Set<ResultPartitionID> unreported = new HashSet<>(expected);
+        reported.forEach(report -> unreported.remove(report.getPartition().getResultPartitionID()));
+        Collection<PartitionWithMetrics> found = new ConcurrentLinkedQueue<>(reported);
+        CompletableFuture<?>[] reads =
+                unreported.stream()
+                        .map(
+                                id ->
+                                        CompletableFuture.runAsync(
+                                                () -> readSummary(job, id).ifPresent(found::add),
+                                                threads))
+                        .toArray(CompletableFuture[]::new);
+        return CompletableFuture.allOf(reads)
+                .thenApply(
+                        done -> {
+                            // The scheduler releases those that it does not reuse.
+                            found.forEach(
+                                    report ->
+                                            track(
+                                                    job,
+                                                    report.getPartition().getResultPartitionID()));
+                            return found;
+                        });
+    }
+
+    private Optional<PartitionWithMetrics> readSummary(JobID job, ResultPartitionID id) {
+        RemoteFolder run = runOf(job, id).folder;
+        var copy =
+                new CopiedDescriptor(
+                        CopiedDescriptor.NO_TASK_MANAGER,
+                        LocalExecutionPartitionConnectionInfo.INSTANCE,
+                        id,
+                        run,
+                        true);
+        try {
+            ResultPartitionBytes sizes =
+                    copy.folder()
+                            .call("reuse", () -> {}, files -> Summary.read(files, copy.folder()));
+            return Optional.of(
+                    new DefaultPartitionWithMetrics(copy, new DefaultShuffleMetrics(sizes)));
+        } catch (IOException failure) {
+            LOG.info("Spillway {}. Its producer runs again if it is needed.", failure.getMessage());
+            return Optional.empty();
+        }
+    }
+
+    void delete(ResultPartitionID partition) {
+        for (Run run : runs.values()) {
+            if (run.partitions.remove(partition)) {
+                deleteLater(CopiedDescriptor.folderOf(run.folder, partition));
+            }
+        }
+    }
+
+    /**
+     * The job has ended, and has released all that it knew of, or its JobMaster has lost the
+     * leadership. Then job recovery may reuse what is left.
+     */
+    void endOf(JobID job) {
+        List<Run> ended =
+                runs.values().stream().filter(run -> run.job.equals(job)).collect(toList());
+        runs.values().removeAll(ended);
+        if (!recoversJobs || ended.stream().allMatch(run -> run.partitions.isEmpty())) {
+            ended.forEach(run -> deleteLater(run.folder));
+        }
+    }
+
+    private void deleteLater(RemoteFolder folder) {
+        try {
+            threads.execute(folder::delete);
+        } catch (RejectedExecutionException closed) {
+            LOG.warn("{} stays, since the JobManager is stopping.", folder);
+        }
+    }
+
+    /** The process of an application cluster ends with its job, so this waits for the deletes. */
+    @Override
+    public void close() {
+        threads.shutdown();
+        try {
+            if (!threads.awaitTermination(CLOSING_SECONDS, TimeUnit.SECONDS)) {
+                LOG.warn("Some copies stay in {}, since deleting them took too long.", root);
+            }
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+        } finally {
+            threads.shutdownNow();
+        }
+    }
+}

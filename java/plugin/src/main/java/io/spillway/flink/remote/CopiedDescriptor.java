@@ -1,0 +1,98 @@
+package io.spillway.flink.remote;
+
+import io.spillway.flink.wire.Protocol;
+import java.util.Optional;
+import java.util.UUID;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.runtime.clusterframework.types.ResourceID;
+import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
+import org.apache.flink.util.StringUtils;
+
+/** Where a partition is: on its producer's TaskManager, and in the remote folder. */
+@Internal
+public final class CopiedDescriptor extends NettyShuffleDescriptor {
+    /** The host of a copy that job recovery has found in the remote folder alone. */
+    public static final ResourceID NO_TASK_MANAGER = new ResourceID("none (a copy)");
+
+    private static final long serialVersionUID = 1L;
+    private static final StackWalker STACK = StackWalker.getInstance();
+    private static final int RUN_ID_AT = 20;
+    private static final int RUN_ID_BYTES = 16;
+
+    private final NettyShuffleDescriptor plain;
+
+    /** That of the job's run, and the same object in many descriptors. */
+    private final RemoteFolder run;
+
+    private final boolean needsSummary;
+
+    /** {@code needsSummary} has the producer store what job recovery needs. */
+    public CopiedDescriptor(
+            ResourceID producer,
+            PartitionConnectionInfo connection,
+            ResultPartitionID partition,
+            RemoteFolder run,
+            boolean needsSummary) {
+        super(producer, connection, partition);
+        this.plain = new NettyShuffleDescriptor(producer, connection, partition);
+        this.run = run;
+        this.needsSummary = needsSummary;
+    }
+
+    /**
+     * Each JobMaster draws a new id for its run, so even clusters with one job id share no folder.
+     */
+    public static String runFolderOf(JobID job, ResultPartitionID partition) {
+        byte[] id = Protocol.bytesOf(partition);
+        return "spillway-"
+                + job
+                + "-"
+                + StringUtils.byteToHexString(id, RUN_ID_AT, RUN_ID_AT + RUN_ID_BYTES);
+    }
+
+    public static RemoteFolder folderOf(RemoteFolder run, ResultPartitionID partition) {
+        ExecutionAttemptID task = partition.getProducerId();
+        return run.child(
+                task.getJobVertexId()
+                        + "-"
+                        + task.getSubtaskIndex()
+                        + "-"
+                        + task.getAttemptNumber()
+                        + "-"
+                        + partition.getPartitionId().getIntermediateDataSetID());
+    }
+
+    public RemoteFolder folder() {
+        return folderOf(run, getResultPartitionID());
+    }
+
+    /** All checks of the file are tied to this, so no other partition's copy passes for it. */
+    public long fileId() {
+        UUID hash = UUID.nameUUIDFromBytes(Protocol.bytesOf(getResultPartitionID()));
+        return (hash.getMostSignificantBits() ^ hash.getLeastSignificantBits()) | 1;
+    }
+
+    public boolean needsSummary() {
+        return needsSummary;
+    }
+
+    public NettyShuffleDescriptor plain() {
+        return plain;
+    }
+
+    /**
+     * The JobMaster asks twice. As it starts to track a partition, "none" keeps that through the
+     * loss of its TaskManager. At the release, a TaskManager's name has that one told at once.
+     */
+    @Override
+    public Optional<ResourceID> storesLocalResourcesOn() {
+        boolean startsTracking =
+                STACK.walk(frames -> frames.skip(1).findFirst())
+                        .filter(caller -> caller.getMethodName().equals("startTrackingPartition"))
+                        .isPresent();
+        return startsTracking ? Optional.empty() : super.storesLocalResourcesOn();
+    }
+}
