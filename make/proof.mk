@@ -9,9 +9,11 @@ loom: ## Check the release races in every order
 	  --target-dir target/loom --config profile.dev.package.zstd-sys.opt-level=0 \
 	  --config profile.dev.package.loom.opt-level=2 -- tests::loom --show-output
 
-soak-rust: ## Race a million operations in each read mode, and run 2,000 simulations
+soak-rust: ## Race a million operations in each read mode, run 2,000 simulations, and hold 50,000 partitions
 	SPILLWAY_SOAK_OPERATIONS=1000000 SPILLWAY_SIMULATIONS=2000 \
 	  $(CARGO) test --locked --all-features --test store -- soak:: simulation:: --nocapture
+	SPILLWAY_PARTITIONS=50000 \
+	  $(CARGO) test --locked --all-features --test store -- thousands_of_finished --nocapture
 
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))

@@ -8,6 +8,7 @@ use crate::{Store, StoreOptions};
 pub use crate::frame::crosscheck::{decode_with_all, round_trip_with_all};
 pub use crate::frame::pack::{Routine, bound};
 
+/// The id that the checksums of files are made for.
 pub const PARTITION_ID: u64 = 7;
 
 /// A store whose clean-up runs only in [`Store::wait_for_cleanup`], so that runs repeat exactly.
@@ -40,6 +41,7 @@ pub fn stamp_file_item(item: &mut [u8], offset: u64) {
     stamp(item, Place::in_file(PARTITION_ID, offset));
 }
 
+/// The first bytes of a file of any version.
 pub fn file_header(version: u32, subpartitions: u32) -> Vec<u8> {
     let header = FileHeader { partition_id: PARTITION_ID, subpartitions, self_delimiting: false };
     header.to_bytes(version).into()
