@@ -6,7 +6,7 @@ BENCH_JAVA = $(JAVA) -Xms3g -Xmx3g -XX:+AlwaysPreTouch -Dfile.encoding=UTF-8 $(J
 EXCHANGE_BENCHMARK = $(BENCH_JAVA) io.spillway.bench.exchange.ExchangeBenchmark
 
 # ARGS picks among the single partitions, and so leaves the exchanges out.
-bench: bench-classes ## Measure the shuffle beside Flink's own, in ten minutes (ARGS=--help)
+bench: bench-classes ## Measure the shuffle beside Flink's own, in a quarter of an hour (ARGS=--help)
 	@$(BENCH_JAVA) io.spillway.bench.spi.ShuffleBenchmark $(ARGS)
 	@$(if $(ARGS),,$(EXCHANGE_BENCHMARK))
 

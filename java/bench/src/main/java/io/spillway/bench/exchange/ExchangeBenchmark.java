@@ -46,6 +46,7 @@ public final class ExchangeBenchmark {
     private final int warmUps;
     private final Flags flags;
     private final Set<Exchange> warmedUp = new HashSet<>();
+    private final Leftovers leftovers = new Leftovers();
 
     private ExchangeBenchmark(Flags flags) {
         this.flags = flags;
@@ -94,8 +95,12 @@ public final class ExchangeBenchmark {
         for (Exchange exchange : exchanges) {
             Exchange warmUp = exchange.warmUp();
             boolean isNew = warmedUp.add(warmUp.readBy(1).cold(false));
-            takeTurns(runner, warmUp, "warm-up", isNew ? warmUps : Math.min(warmUps, 1));
-            report.add(exchange, takeTurns(runner, exchange, "turn", turns));
+            takeTurns(
+                    runner,
+                    warmUp,
+                    /* isMeasured= */ false,
+                    isNew ? warmUps : Math.min(warmUps, 1));
+            report.add(exchange, takeTurns(runner, exchange, /* isMeasured= */ true, turns));
         }
         String text =
                 String.format(
@@ -113,26 +118,31 @@ public final class ExchangeBenchmark {
 
     /** The order is reversed after each turn, so that drift favours no contender. */
     private Map<Contender, List<Run>> takeTurns(
-            ExchangeRunner runner, Exchange exchange, String label, int count) throws Exception {
+            ExchangeRunner runner, Exchange exchange, boolean isMeasured, int count)
+            throws Exception {
         Workload workload = runner.workload(exchange);
         Map<Contender, List<Run>> runs = new EnumMap<>(Contender.class);
         List<Contender> order = new ArrayList<>(contenders);
         for (int turn = 1; turn <= count; turn++) {
             for (Contender contender : order) {
+                if (isMeasured) {
+                    leftovers.awaitGone();
+                }
                 double compiledBefore = compilerSeconds();
                 Run run = runner.run(contender, exchange, workload);
                 runs.computeIfAbsent(contender, absent -> new ArrayList<>()).add(run);
                 System.out.printf(
                         Locale.ROOT,
-                        "%-24s %7s %d/%d  %-10s write %6.3f s  read %6.3f s  CPU %5.2f s  JIT %4.2f s%n",
+                        "%-24s %7s %d/%d  %-10s write %6.3f s  read %6.3f s  CPU %5.2f s  %4d MiB  JIT %4.2f s%n",
                         exchange.name(),
-                        label,
+                        isMeasured ? "turn" : "warm-up",
                         turn,
                         count,
                         Names.of(contender),
                         run.figures().write().wallSeconds(),
                         run.figures().read().wallSeconds(),
                         run.figures().cpuSeconds(),
+                        run.figures().peakMemoryBytes() >> 20,
                         compilerSeconds() - compiledBefore);
             }
             Collections.reverse(order);

@@ -140,7 +140,7 @@ final class ExchangeReport {
 
         private void smaller(String label, ToDoubleFunction<Run> size, double target) {
             double share = median(ours, size) / median(flink, size);
-            add(label, "≤ ", target, share, share <= target);
+            add(label, "≤ ", target, share, share > 0 && share <= target);
         }
 
         private void add(String label, String bound, double target, double ratio, boolean met) {

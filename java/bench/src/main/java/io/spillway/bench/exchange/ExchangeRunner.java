@@ -37,8 +37,6 @@ final class ExchangeRunner {
     /** The network pool has the write memory of no more. */
     private static final int MAX_WRITERS_AT_ONCE = 2;
 
-    private final ExecutorService tasks =
-            Executors.newCachedThreadPool(new ExecutorThreadFactory("task"));
     private final ScheduledExecutorService sampler =
             Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("sampler"));
     private final Path directory;
@@ -71,13 +69,16 @@ final class ExchangeRunner {
                 contender.options().with("taskmanager.numberOfTaskSlots", CORES).with(settings);
         ResidentMemory memory = new ResidentMemory();
         List<ShuffleNode> nodes = new ArrayList<>();
+        ExecutorService tasks =
+                Executors.newFixedThreadPool(exchange.atOnce(), new ExecutorThreadFactory("task"));
         try {
             while (nodes.size() <= exchange.hosts()) {
                 nodes.add(new ShuffleNode(options, directory));
             }
             prime(nodes);
-            return measure(exchange, workload, nodes, memory);
+            return measure(exchange, workload, nodes, tasks, memory);
         } finally {
+            tasks.shutdown();
             IOUtils.closeAll(nodes);
         }
     }
@@ -100,7 +101,11 @@ final class ExchangeRunner {
     }
 
     private Run measure(
-            Exchange exchange, Workload workload, List<ShuffleNode> nodes, ResidentMemory memory)
+            Exchange exchange,
+            Workload workload,
+            List<ShuffleNode> nodes,
+            ExecutorService tasks,
+            ResidentMemory memory)
             throws Exception {
         AllToAll plan = plan(nodes, exchange.producers(), exchange.consumers());
         LongAccumulator peakNetworkBytes = new LongAccumulator(Math::max, 0);
@@ -113,6 +118,7 @@ final class ExchangeRunner {
         try {
             Cost write =
                     schedule(
+                            tasks,
                             exchange.producers(),
                             Math.min(exchange.atOnce(), MAX_WRITERS_AT_ONCE),
                             producer -> workload.write(producer, plan.startProducer(producer)));
@@ -123,6 +129,7 @@ final class ExchangeRunner {
             Disk.Reads readsBefore = disk.reads();
             Cost read =
                     schedule(
+                            tasks,
                             exchange.consumers(),
                             exchange.atOnce(),
                             consumer -> read(plan, workload, consumer));
@@ -165,7 +172,8 @@ final class ExchangeRunner {
     }
 
     /** Runs subtasks in order on so many slots, as a batch scheduler does. */
-    private Cost schedule(int count, int slots, Subtask subtask) throws Exception {
+    private static Cost schedule(ExecutorService tasks, int count, int slots, Subtask subtask)
+            throws Exception {
         AtomicInteger next = new AtomicInteger();
         Callable<Boolean> slot =
                 () -> {
