@@ -51,7 +51,7 @@ public final class Backend implements AutoCloseable {
     public final LivePartitions partitions = new LivePartitions();
     public final ScheduledExecutor timers;
 
-    /** For all that may wait for the remote folder, or for a host that may be gone. */
+    /** For all that no thread of Flink's may wait for: the remote folder, and other hosts. */
     public final ExecutorService remoteThreads = RemoteThreads.onDemand();
 
     /** How long a host may be silent before it counts as lost. */

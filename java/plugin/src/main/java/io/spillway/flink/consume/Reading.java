@@ -22,8 +22,10 @@ final class Reading implements AutoCloseable {
     private final ChannelEnds ends;
     private final Failures failures;
     private final Runnable wake;
+    private final Runnable wakeLater;
 
     private final List<NetworkFeeder> network = new ArrayList<>();
+    private @Nullable RemoteSources shared;
     private int @Nullable [] localChannels;
 
     /** Inputs that job recovery has found in the remote folder alone. */
@@ -39,13 +41,20 @@ final class Reading implements AutoCloseable {
     private int turn;
     private @Nullable Decoding decoding;
 
-    Reading(int gateIndex, Inputs inputs, TaskInputs task, ChannelEnds ends, Runnable wake) {
+    Reading(
+            int gateIndex,
+            Inputs inputs,
+            TaskInputs task,
+            ChannelEnds ends,
+            Runnable wake,
+            Runnable wakeLater) {
         this.gateIndex = gateIndex;
         this.inputs = inputs;
         this.task = task;
         this.ends = ends;
         this.failures = new Failures(inputs, task);
         this.wake = wake;
+        this.wakeLater = wakeLater;
         plan();
     }
 
@@ -74,7 +83,8 @@ final class Reading implements AutoCloseable {
                                     new ExpendableHost(
                                             gateIndex, host, inputs, task, failures, wake)));
         } else if (!hosts.isEmpty()) {
-            network.add(new RemoteSources(gateIndex, hosts, inputs, task, failures, wake));
+            shared = new RemoteSources(gateIndex, hosts, inputs, task, failures, wake);
+            network.add(shared);
         }
         feeders.addAll(network);
         return true;
@@ -110,18 +120,23 @@ final class Reading implements AutoCloseable {
             feeder.request();
         }
         if (localChannels != null) {
-            feeders.add(new LocalSource(localChannels, inputs, task, wake));
+            feeders.add(new LocalSource(localChannels, inputs, task, wakeLater));
         }
         if (homelessChannels != null) {
             decoding.startFromCopies(homelessChannels);
         }
     }
 
+    /** What must be done before {@link #next} can give more. */
+    @Nullable SlowWork slowWork() {
+        if (decoding == null) {
+            return isRequested && inputs.areKnown() ? this::request : null;
+        }
+        return shared == null ? null : shared.slowWork();
+    }
+
     /** Null if there is nothing now. The gate is woken when there may be. */
     @Nullable BufferOrEvent next() throws IOException, InterruptedException {
-        if (decoding == null && isRequested) {
-            request();
-        }
         Decoding current = decoding;
         if (current == null) {
             return null;

@@ -115,7 +115,7 @@ final class RemoteSources implements NetworkFeeder {
 
     /** Returns whether the item went to {@code arrivals}. */
     private boolean take(HostStream host, BufferOrEvent item, Arrivals arrivals)
-            throws IOException, InterruptedException {
+            throws IOException {
         host.silentTicks = 0;
         boolean isGreeting = item.getEvent() instanceof Greeting;
         if (host.state == HostStream.State.PROBING) {
@@ -136,8 +136,7 @@ final class RemoteSources implements NetworkFeeder {
         return item.isBuffer();
     }
 
-    private void endProbe(HostStream host, BufferOrEvent first)
-            throws IOException, InterruptedException {
+    private void endProbe(HostStream host, BufferOrEvent first) throws IOException {
         if (first.getEvent() instanceof Greeting) {
             if (((Greeting) first.getEvent()).isFrom(host.taskManager)) {
                 task.knownHosts.add(host.taskManager);
@@ -147,17 +146,14 @@ final class RemoteSources implements NetworkFeeder {
             host.state = HostStream.State.PLAIN;
             Arrays.stream(host.channels()).skip(1).forEach(plainChannels::add);
         }
+        probing--;
+    }
+
+    @Nullable SlowWork slowWork() {
         // One gate for all of them stays within the buffers that Flink allows a gate.
-        if (--probing == 0 && !plainChannels.isEmpty()) {
-            try {
-                openPlainChannels();
-            } catch (IOException | InterruptedException | RuntimeException failure) {
-                if (first.isBuffer()) {
-                    first.getBuffer().recycleBuffer();
-                }
-                throw failure;
-            }
-        }
+        return probing == 0 && plain == null && !plainChannels.isEmpty()
+                ? this::openPlainChannels
+                : null;
     }
 
     private void openPlainChannels() throws IOException, InterruptedException {

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -46,14 +47,17 @@ abstract class StreamGate extends IndexedInputGate {
     private final CompletableFuture<Void> recovered = new CompletableFuture<>();
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private volatile CompletableFuture<?> available = new CompletableFuture<>();
-    private @Nullable IOException failure;
+    private volatile @Nullable IOException failure;
+
+    /** Another thread has the gate, for {@link SlowWork}. */
+    private volatile boolean isAway;
 
     StreamGate(int gateIndex, Inputs inputs, TaskInputs task) {
         this.gateIndex = gateIndex;
         this.inputs = inputs;
         this.task = task;
         this.ends = new ChannelEnds(inputs);
-        this.reading = new Reading(gateIndex, inputs, task, ends, this::wake);
+        this.reading = new Reading(gateIndex, inputs, task, ends, this::wake, this::wakeLater);
         this.networkGate = reading.networkGate().orElseGet(() -> task.emptyGate(gateIndex, inputs));
     }
 
@@ -73,6 +77,21 @@ abstract class StreamGate extends IndexedInputGate {
 
     private void wake() {
         available.complete(null);
+    }
+
+    /** A release calls this under a monitor that a union of gates takes under its own lock. */
+    private void wakeLater() {
+        if (!available.isDone()) {
+            elsewhere(this::wake);
+        }
+    }
+
+    private void elsewhere(Runnable work) {
+        try {
+            task.backend.remoteThreads.execute(work);
+        } catch (RejectedExecutionException stopping) {
+            work.run();
+        }
     }
 
     @Override
@@ -125,23 +144,35 @@ abstract class StreamGate extends IndexedInputGate {
         if (isFinished()) {
             return Optional.empty();
         }
-        if (failure != null) {
-            throw failure;
+        Optional<BufferOrEvent> next = pollOnce();
+        if (next.isEmpty() && available.isDone()) {
+            // What came between that look and this new future has woken the old one.
+            available = new CompletableFuture<>();
+            next = pollOnce();
+        }
+        if (next.isPresent()) {
+            wake();
+        }
+        return next;
+    }
+
+    private Optional<BufferOrEvent> pollOnce() throws IOException, InterruptedException {
+        if (isAway) {
+            return Optional.empty();
+        }
+        IOException earlier = failure;
+        if (earlier != null) {
+            throw earlier;
         }
         enter();
+        SlowWork work = null;
         try {
             BufferOrEvent item = reading.next();
-            if (item == null && available.isDone()) {
-                // What came between that look and this new future has woken the old one.
-                available = new CompletableFuture<>();
-                item = reading.next();
-            }
-            if (item != null) {
-                wake();
-            }
             if (isFinished()) {
                 // The task may go on for long with its other inputs.
                 state.set(State.CLOSED);
+            } else {
+                work = reading.slowWork();
             }
             return Optional.ofNullable(item);
         } catch (IOException thrown) {
@@ -149,8 +180,34 @@ abstract class StreamGate extends IndexedInputGate {
             wake();
             throw thrown;
         } finally {
-            leave();
+            if (work == null) {
+                leave();
+            } else {
+                leaveAfter(work);
+            }
         }
+    }
+
+    private void leaveAfter(SlowWork work) {
+        isAway = true;
+        elsewhere(
+                () -> {
+                    try {
+                        try {
+                            work.run();
+                        } finally {
+                            leave();
+                        }
+                    } catch (Throwable thrown) {
+                        failure =
+                                thrown instanceof IOException
+                                        ? (IOException) thrown
+                                        : new IOException(thrown);
+                    } finally {
+                        isAway = false;
+                        wake();
+                    }
+                });
     }
 
     private void enter() {

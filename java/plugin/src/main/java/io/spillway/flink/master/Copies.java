@@ -9,6 +9,7 @@ import io.spillway.flink.remote.RemoteThreads;
 import io.spillway.flink.remote.Summary;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -21,11 +22,13 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.flink.api.common.BatchShuffleMode;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.BatchExecutionOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.runtime.executiongraph.ResultPartitionBytes;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.shuffle.DefaultPartitionWithMetrics;
@@ -49,6 +52,7 @@ final class Copies implements AutoCloseable {
 
     private final RemoteFolder root;
     private final boolean recoversJobs;
+    private final Duration patience;
     private final ExecutorService threads = RemoteThreads.atMost(THREADS);
 
     /** By the name of their folder. */
@@ -66,9 +70,10 @@ final class Copies implements AutoCloseable {
         }
     }
 
-    private Copies(RemoteFolder root, boolean recoversJobs) {
+    private Copies(RemoteFolder root, Configuration configuration) {
         this.root = root;
-        this.recoversJobs = recoversJobs;
+        this.recoversJobs = configuration.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED);
+        this.patience = configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
     }
 
     /** Empty under hybrid shuffle, where no exchange is Spillway's. */
@@ -83,8 +88,7 @@ final class Copies implements AutoCloseable {
         }
         RemoteFolder root = RemoteFolder.checked(folder, configuration);
         LOG.info("Spillway copies each blocking partition to {}.", root);
-        return Optional.of(
-                new Copies(root, configuration.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED)));
+        return Optional.of(new Copies(root, configuration));
     }
 
     NettyShuffleDescriptor add(
@@ -121,31 +125,57 @@ final class Copies implements AutoCloseable {
     CompletableFuture<Collection<PartitionWithMetrics>> recover(
             JobID job, Collection<PartitionWithMetrics> reported, Set<ResultPartitionID> expected) {
         Set<ResultPartitionID> unreported = new HashSet<>(expected);
-        reported.forEach(report -> unreported.remove(report.getPartition().getResultPartitionID()));
+        // First, so that losing the leadership now does not look like the job's end.
+        expected.forEach(partition -> track(job, partition));
+        for (PartitionWithMetrics report : reported) {
+            ResultPartitionID partition = report.getPartition().getResultPartitionID();
+            if (!unreported.remove(partition)) {
+                // The scheduler never tracks it, and so never releases it.
+                deleteLater(CopiedDescriptor.folderOf(runOf(job, partition).folder, partition));
+            }
+        }
         Collection<PartitionWithMetrics> found = new ConcurrentLinkedQueue<>(reported);
-        CompletableFuture<?>[] reads =
-                unreported.stream()
-                        .map(
-                                id ->
-                                        CompletableFuture.runAsync(
-                                                () -> readSummary(job, id).ifPresent(found::add),
-                                                threads))
-                        .toArray(CompletableFuture[]::new);
-        return CompletableFuture.allOf(reads)
-                .thenApply(
-                        done -> {
-                            // The scheduler releases those that it does not reuse.
-                            found.forEach(
-                                    report ->
-                                            track(
-                                                    job,
-                                                    report.getPartition().getResultPartitionID()));
-                            return found;
-                        });
+        CompletableFuture<Void> reading = new CompletableFuture<>();
+        AtomicInteger left = new AtomicInteger(unreported.size());
+        AtomicInteger answers = new AtomicInteger();
+        for (ResultPartitionID partition : unreported) {
+            threads.execute(
+                    () -> {
+                        if (!reading.isDone()) {
+                            readSummary(job, partition, answers).ifPresent(found::add);
+                        }
+                        if (left.decrementAndGet() == 0) {
+                            reading.complete(null);
+                        }
+                    });
+        }
+        endWhenSilent(reading, answers, unreported.isEmpty() ? 0 : -1);
+        return reading.thenApply(
+                done -> {
+                    List<PartitionWithMetrics> reusable = List.copyOf(found);
+                    reusable.forEach(
+                            report ->
+                                    unreported.remove(
+                                            report.getPartition().getResultPartitionID()));
+                    unreported.forEach(this::delete);
+                    return reusable;
+                });
     }
 
-    private Optional<PartitionWithMetrics> readSummary(JobID job, ResultPartitionID id) {
-        RemoteFolder run = runOf(job, id).folder;
+    /** A store that is down must not keep a job in recovery for as long as all retries take. */
+    private void endWhenSilent(CompletableFuture<Void> reading, AtomicInteger answers, int seen) {
+        int now = answers.get();
+        if (now == seen) {
+            reading.complete(null);
+        } else if (!reading.isDone()) {
+            CompletableFuture.delayedExecutor(patience.toMillis(), TimeUnit.MILLISECONDS)
+                    .execute(() -> endWhenSilent(reading, answers, now));
+        }
+    }
+
+    private Optional<PartitionWithMetrics> readSummary(
+            JobID job, ResultPartitionID id, AtomicInteger answers) {
+        RemoteFolder run = root.child(CopiedDescriptor.runFolderOf(job, id));
         var copy =
                 new CopiedDescriptor(
                         CopiedDescriptor.NO_TASK_MANAGER,
@@ -157,6 +187,7 @@ final class Copies implements AutoCloseable {
             ResultPartitionBytes sizes =
                     copy.folder()
                             .call("reuse", () -> {}, files -> Summary.read(files, copy.folder()));
+            answers.incrementAndGet();
             return Optional.of(
                     new DefaultPartitionWithMetrics(copy, new DefaultShuffleMetrics(sizes)));
         } catch (IOException failure) {

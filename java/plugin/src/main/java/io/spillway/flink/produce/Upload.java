@@ -151,8 +151,10 @@ final class Upload {
         long seenSteps = -1;
         long deadline = 0;
         while (failure == null && !isAbandoned && underWay > parts) {
-            if (steps != seenSteps) {
-                seenSteps = steps;
+            // Some file systems send a part only as it is closed, on a link that all tasks share.
+            long progress = steps + backend.metrics.remoteBytesWritten.sum();
+            if (progress != seenSteps) {
+                seenSteps = progress;
                 deadline = System.nanoTime() + patience.toNanos();
             }
             long left = deadline - System.nanoTime();
