@@ -55,6 +55,10 @@ impl<'a> Attempts<'a> {
         self.best
     }
 
+    pub(super) fn compressor(&self) -> Compressor {
+        self.compressor
+    }
+
     pub(super) fn add_dictionaries(&mut self, plan: &mut Plan) {
         plan.add_dictionaries(self.padded, &mut self.tools.splitter);
     }
@@ -76,7 +80,12 @@ impl<'a> Attempts<'a> {
                 columns::Routine::best().encode(splitter, plan, self.padded, next),
             ),
         };
-        let mut method = Method::new(filter, self.compressor);
+        let mut method = match recipe {
+            Recipe::Columns(plan) if plan.has_raw_tails && 4 * rest.len() < raw.len() => {
+                Method::new(filter, Compressor::None)
+            }
+            _ => Method::new(filter, self.compressor),
+        };
         match compress(method, rest, zstd, next).filter(|&bytes| bytes < rest.len()) {
             Some(bytes) => next.keep(bytes),
             None if filter == Filter::None => return raw.len(),

@@ -4,19 +4,20 @@
 //! its first record looks like. Any other frame is simply compressed. The choice rests on sizes and
 //! never on a clock, so that equal input gives equal files on every machine.
 
+use super::Compressor;
 use super::attempts::{Attempts, Recipe};
 use super::columns::Plan;
 
 const MAX_SHAPES: usize = 4;
-/// Trials start this many frames apart, and move apart while they find nothing better.
-const MIN_INTERVAL: u32 = 32;
-const MAX_INTERVAL: u32 = 1024;
+/// Trials start this many bytes apart, and move apart while they find nothing better.
+const MIN_INTERVAL: usize = 1 << 20;
+const MAX_INTERVAL: usize = 32 << 20;
 /// Records can look alike and still repeat in ways that only a compressor sees. So a frame is also
 /// compressed plainly whenever the writer's bytes have grown by an eighth, within these bounds.
 const MIN_UNCHECKED_BYTES: usize = 24 << 10;
 const MAX_UNCHECKED_BYTES: usize = 4 << 20;
-/// A frame whose ratio has drifted counts as this many more on the way to the next trial.
-const DRIFT_FRAMES: u32 = 16;
+/// A frame whose ratio has drifted counts this many times more on the way to the next trial.
+const DRIFT_WEIGHT: usize = 16;
 /// Once a filter has lost, this many frames are checked, all of them.
 const DOUBTED_FRAMES: u32 = 128;
 
@@ -34,10 +35,13 @@ struct Sizes {
 }
 
 impl Sizes {
-    /// Whether the ratio is a quarter above that of `other`. A much shorter frame's always is.
-    fn is_worse_than(self, other: Self) -> bool {
-        let ratio = |one: Self, two: Self| one.stored_bytes as u64 * two.raw_bytes as u64;
-        2 * self.raw_bytes > other.raw_bytes && 4 * ratio(self, other) > 5 * ratio(other, self)
+    /// Whether the ratio is a quarter above that of `other`. A much shorter frame also pays for
+    /// `fixed_bytes` with fewer records.
+    fn is_worse_than(self, other: Self, fixed_bytes: usize) -> bool {
+        let excused = if 2 * self.raw_bytes > other.raw_bytes { 0 } else { fixed_bytes };
+        let stored_bytes = self.stored_bytes.saturating_sub(excused) as u64;
+        4 * stored_bytes * other.raw_bytes as u64
+            > 5 * other.stored_bytes as u64 * self.raw_bytes as u64
     }
 }
 
@@ -46,25 +50,30 @@ impl Shape {
         self.plan.as_ref().map_or(Recipe::Pack, Recipe::Columns)
     }
 
+    /// Takes the place of `other` too, if their plans have one layout.
+    fn absorb(&mut self, other: &Self) -> bool {
+        self.plan.as_mut().zip(other.plan.as_ref()).is_some_and(|(plan, other)| plan.absorb(other))
+    }
+
     fn likeness(&self, raw: &[u8]) -> Option<usize> {
         self.plan.as_ref().map_or(Some(0), |plan| plan.likeness(raw).map(|found| found + 1))
     }
 }
 
-/// Counts the frames up to the next trial.
+/// Counts the bytes up to the next trial.
 #[derive(Default)]
 struct Backoff {
-    waited: u32,
-    interval: u32,
+    waited: usize,
+    interval: usize,
 }
 
 impl Backoff {
-    fn is_due(&mut self) -> bool {
-        self.waited += 1;
+    fn is_due_after(&mut self, bytes: usize) -> bool {
+        self.waited += bytes;
         self.waited > self.interval
     }
 
-    fn restart(&mut self, least: u32) {
+    fn restart(&mut self, least: usize) {
         *self = Self { waited: 0, interval: (4 * self.interval).clamp(least, MAX_INTERVAL) };
     }
 }
@@ -94,17 +103,18 @@ impl Chooser {
             shapes.min_by_key(|&(likeness, _)| std::cmp::Reverse(likeness)).map(|(_, index)| index);
         let has_plan = found.is_some_and(|index| self.shapes[index].plan.is_some());
         let backoff = if has_plan { &mut self.known } else { &mut self.unknown };
-        if backoff.is_due() || raw.len() > 2 * self.largest_trial_bytes {
-            backoff.restart(if has_plan { MIN_INTERVAL } else { 1 });
+        if backoff.is_due_after(raw.len()) || raw.len() > 2 * self.largest_trial_bytes {
+            backoff.restart(if has_plan { MIN_INTERVAL } else { raw.len().min(MIN_INTERVAL) });
             return self.run_trial(frame, found);
         }
         let shape = found.map(|index| &self.shapes[index]);
         let stored_bytes = frame.attempt(shape.map_or(Recipe::Plain, Shape::recipe));
         let sizes = Sizes { raw_bytes: raw.len(), stored_bytes };
         let trial = shape.map_or(self.plain_trial, |shape| shape.trial);
-        let is_worse = sizes.is_worse_than(trial);
-        if is_worse || (!has_plan && trial.is_worse_than(sizes)) {
-            backoff.waited += DRIFT_FRAMES;
+        let plan = shape.and_then(|shape| shape.plan.as_ref());
+        let is_worse = sizes.is_worse_than(trial, plan.map_or(usize::MAX, Plan::fixed_bytes));
+        if is_worse || (!has_plan && trial.is_worse_than(sizes, usize::MAX)) {
+            backoff.waited += DRIFT_WEIGHT * raw.len();
         }
         if shape.is_none() {
             return;
@@ -140,40 +150,51 @@ impl Chooser {
             self.doubt_if_lost(old_bytes, plain_bytes);
         }
 
-        let shape = |plan, stored_bytes| Shape { plan, trial: Sizes { raw_bytes, stored_bytes } };
-        let mut best: Option<Shape> = None;
-        for mut plan in Plan::candidates(frame.raw()) {
-            frame.add_dictionaries(&mut plan);
-            let stored_bytes = frame.attempt(Recipe::Columns(&plan));
-            if stored_bytes
-                < best.as_ref().map_or(plain_bytes * 63 / 64, |best| best.trial.stored_bytes)
-            {
-                best = Some(shape(Some(plan), stored_bytes));
-            }
-        }
-        if best.is_none() {
-            let stored_bytes = frame.attempt(Recipe::Pack);
-            best = (10 * stored_bytes < 9 * plain_bytes).then_some(shape(None, stored_bytes));
-        }
-
+        let mut best = find_shape(frame, plain_bytes);
         let new_bytes = best.as_ref().map_or(plain_bytes, |best| best.trial.stored_bytes);
-        if let Some((old, old_bytes)) = old.zip(old_bytes) {
-            // A plan fits the frame that it was learnt from, so a short one has to win clearly.
-            let is_short = 2 * raw_bytes < old.trial.raw_bytes;
-            if is_short && old_bytes <= new_bytes + new_bytes / 4 {
-                best = Some(old);
-            } else if old_bytes < new_bytes {
-                best = Some(shape(old.plan, old_bytes));
-            } else if old.plan.is_some() && old_bytes > new_bytes + new_bytes / 4 {
+        if let Some((old, stored_bytes)) = old.zip(old_bytes) {
+            let is_beaten = stored_bytes > new_bytes + new_bytes / 4;
+            if is_beaten && old.plan.is_some() {
                 self.known.interval = MIN_INTERVAL;
             }
+            // A plan fits the frame that it was learnt from, so a short one has to win clearly.
+            if 2 * raw_bytes < old.trial.raw_bytes && !is_beaten {
+                best = Some(old);
+            } else if stored_bytes < new_bytes {
+                best = Some(Shape { trial: Sizes { raw_bytes, stored_bytes }, ..old });
+            } else if let Some(best) = &mut best {
+                best.absorb(&old);
+            }
         }
-        if let Some(best) = best {
-            self.shapes.truncate(MAX_SHAPES - 1);
-            self.shapes.insert(0, best);
-            self.known.interval = self.known.interval.max(MIN_INTERVAL);
-        } else {
-            self.plain_trial = Sizes { raw_bytes, stored_bytes: plain_bytes };
+        match best {
+            Some(mut best) => {
+                self.shapes.retain(|other| !best.absorb(other));
+                self.shapes.truncate(MAX_SHAPES - 1);
+                self.shapes.insert(0, best);
+                self.known.interval = self.known.interval.max(MIN_INTERVAL);
+            }
+            None => self.plain_trial = Sizes { raw_bytes, stored_bytes: plain_bytes },
         }
     }
+}
+
+/// The filter that does best on this frame, if any beats the compressor alone.
+fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
+    let raw_bytes = frame.raw().len();
+    let shape = |plan, stored_bytes| Shape { plan, trial: Sizes { raw_bytes, stored_bytes } };
+    let attempts = Plan::candidates(frame.raw()).into_iter().map(|mut plan| {
+        frame.add_dictionaries(&mut plan);
+        (frame.attempt(Recipe::Columns(&plan)), plan)
+    });
+    let best = attempts.min_by_key(|&(bytes, _)| bytes);
+    let Some((bytes, mut plan)) = best.filter(|&(bytes, _)| 64 * bytes < 63 * plain_bytes) else {
+        let bytes = frame.attempt(Recipe::Pack);
+        return (10 * bytes < 9 * plain_bytes).then(|| shape(None, bytes));
+    };
+    // Tails such as the digits of big numbers cost LZ4 much time, and give it nothing.
+    if frame.compressor() == Compressor::Lz4 && 4 * bytes < 3 * plain_bytes {
+        plan.has_raw_tails = true;
+        plan.has_raw_tails = 32 * frame.attempt(Recipe::Columns(&plan)) < 33 * bytes;
+    }
+    Some(shape(Some(plan), bytes))
 }

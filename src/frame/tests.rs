@@ -147,3 +147,16 @@ fn frames_of_a_few_rows_are_clearly_smaller_than_plain_lz4() {
     }
     assert!(10 * stored_bytes < 7 * plain_bytes, "{stored_bytes} against {plain_bytes}");
 }
+
+#[test]
+fn subpartitions_that_each_have_one_key_share_a_plan() {
+    let (mut encoder, mut table) =
+        (Encoder::new(Codec::Auto, FRAME_BYTES), Table::new(&NUMBERS[..2], 1));
+    let random = &mut SmallRng::seed_from_u64(5);
+    for number in 0..30 {
+        let key: [u8; 16] = random.random();
+        let raw = fill(FULL, || [&[0, 0, 0, 32], &key[..], &table.record()[4..]].concat());
+        let filter = encode(&mut encoder, &raw).method.filter;
+        assert!(number < 5 || filter == Filter::Columns, "frame {number}");
+    }
+}

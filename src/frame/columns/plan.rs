@@ -3,7 +3,7 @@
 use super::coding;
 use super::dictionary::{self, MAX_WORD_BYTES};
 use super::encode::Splitter;
-use super::layout::{Layout, claimed_length};
+use super::layout::{Layout, claimed_length, width_of};
 use super::learn::Sample;
 use super::vector::Vector;
 use crate::frame::buffer::Buffer;
@@ -16,6 +16,8 @@ pub(in crate::frame) struct Plan {
     pub(super) words: Vec<Word>,
     /// Offsets near a record's start, with the byte that nearly all records have there.
     pub(super) landmarks: Vec<(u8, u8)>,
+    /// Whether short tails skip the compressor.
+    pub(in crate::frame) has_raw_tails: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,7 @@ impl Plan {
             landmarks: sample.landmarks(layout.runs[0]),
             layout,
             words: Vec::new(),
+            has_raw_tails: false,
         };
         sample.layouts().into_iter().map(plan).collect()
     }
@@ -43,6 +46,21 @@ impl Plan {
         let is_there = |&&(at, byte): &&(u8, u8)| raw.get(usize::from(at)) == Some(&byte);
         let found = self.landmarks.iter().filter(is_there).count();
         (4 * found >= 3 * self.landmarks.len()).then_some(found)
+    }
+
+    /// About the most that a frame spends on describing its columns.
+    pub(in crate::frame) fn fixed_bytes(&self) -> usize {
+        2 * width_of(&self.layout.runs)
+    }
+
+    /// If the layouts are equal, keeps only the landmarks that both have. The others were chance,
+    /// such as the one key that a subpartition gets.
+    pub(in crate::frame) fn absorb(&mut self, other: &Self) -> bool {
+        let is_equal = self.layout == other.layout;
+        if is_equal {
+            self.landmarks.retain(|landmark| other.landmarks.contains(landmark));
+        }
+        is_equal
     }
 
     /// Picks the words whose dictionaries save most in this frame.

@@ -2,11 +2,11 @@ package io.spillway;
 
 /** How a store trades CPU time against bytes. Any reader decodes all of them. */
 public enum Codec {
-    /** The quickest encoding that is smaller than plain LZ4, chosen from the data. */
+    /** Columns where the records have them, and LZ4 for the rest. */
     AUTO(0),
-    /** Removes zero bytes where there are many, and does no more. */
+    /** Columns where the records have them, and no compressor. */
     FAST(1),
-    /** zstd, after a filter where that helps. */
+    /** Columns where the records have them, and zstd for the rest. */
     SMALL(2),
     /** Stores the bytes as they are, still with checksums. */
     NONE(3);
