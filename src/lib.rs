@@ -38,7 +38,7 @@ mod partition;
 mod read;
 mod stats;
 mod store;
-#[cfg(any(feature = "jni", fuzzing))]
+#[cfg(feature = "jni")]
 mod stream;
 mod sync;
 #[cfg(test)]

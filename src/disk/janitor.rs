@@ -100,9 +100,9 @@ impl Janitor {
         drop(self.run_all(self.state.lock()));
     }
 
-    /// As `drain`, and what has failed before gets one more try.
+    /// As `drain`, and then what has failed gets one more try.
     pub(crate) fn drain_with_retries(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.run_all(self.state.lock());
         state.queue_retries();
         drop(self.run_all(state));
     }

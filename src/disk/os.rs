@@ -47,6 +47,7 @@ impl OsDisk {
 
     fn open_with(&self, options: &mut OpenOptions, path: &Path) -> io::Result<Box<dyn DiskFile>> {
         let file = options.read(true).open(path)?;
+        platform::keep_no_access_time(&file);
         Ok(Box::new(OsFile { file, mode: self.mode }))
     }
 }

@@ -29,6 +29,11 @@ mod linux {
         Ok(rustix::io::pwritev(file, buffers, offset)?)
     }
 
+    /// Spares each small read a look at the clock. A file system that refuses is only slower.
+    pub(crate) fn keep_no_access_time(file: &File) {
+        let _ = rustix::fs::fcntl_setfl(file, rustix::fs::OFlags::NOATIME);
+    }
+
     pub(crate) fn prefetch(file: &File, bytes: u64) -> io::Result<()> {
         Ok(rustix::fs::fadvise(file, 0, bytes.try_into().ok(), rustix::fs::Advice::WillNeed)?)
     }
@@ -85,6 +90,8 @@ mod portable {
         let first = buffers.iter().find(|buffer| !buffer.is_empty());
         first.map_or(Ok(0), |buffer| file.write_at(buffer, offset))
     }
+
+    pub(crate) fn keep_no_access_time(_: &File) {}
 
     pub(crate) fn prefetch(_: &File, _: u64) -> io::Result<()> {
         Err(Unsupported.into())

@@ -98,6 +98,7 @@ impl View {
 
     /// As `read_frames`, into a buffer of any size: `Frames(0)` says that the next frame does not
     /// fit. An event that does not fit is `BufferTooSmall`, and stays.
+    #[cfg(any(feature = "jni", all(test, not(spillway_loom))))]
     pub(crate) fn read_fitting(&mut self, buffer: &mut [u8], wait: Wait) -> Result<Chunk> {
         self.as_frames()?.deliver(wait, |reader, source| reader.read_fitting(buffer, source))
     }

@@ -9,15 +9,16 @@ use crate::frame::{CHECK_BYTES, Header, Place, stamp};
 use crate::{Chunk, Listener, Next, Partition, View, Wait};
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// How many views may wait for the disk at once. Each takes a share of the read memory.
 const MAX_STARTED: usize = 16;
 
 /// What a consumer wants on one of its channels.
-pub(crate) struct Input<'a> {
+pub(crate) struct Input {
     pub(crate) channel: u32,
     /// `None` if the host knows no such partition.
-    pub(crate) partition: Option<&'a Partition>,
+    pub(crate) partition: Option<Arc<Partition>>,
     pub(crate) tag: u64,
     pub(crate) subpartitions: Range<u32>,
     /// Whether the read counts as consumption, once the receiver has confirmed its end.
@@ -42,8 +43,14 @@ pub(crate) struct Sender {
     failures: VecDeque<(u32, Option<Error>)>,
     /// The first is read until it ends or has to wait, so its read-ahead is used before it is lost.
     started: VecDeque<Feed>,
-    unstarted: VecDeque<Feed>,
+    unstarted: VecDeque<Unstarted>,
     unconfirmed: VecDeque<View>,
+}
+
+/// A consumer may have tens of thousands of these, so most are a few words and no view.
+enum Unstarted {
+    Wanted(Input),
+    Open(Box<Feed>),
 }
 
 struct Feed {
@@ -75,24 +82,30 @@ impl Sender {
         }
     }
 
-    /// Opens the view at once, so that no other consumer's read frees its data meanwhile.
-    pub(crate) fn add(&mut self, input: Input<'_>) {
+    /// A view that consumes opens at once, so that no other consumer's read frees its data.
+    pub(crate) fn add(&mut self, input: Input) {
+        if input.partition.is_some() && !input.consumes && self.unstarted.len() >= MAX_STARTED {
+            self.unstarted.push_back(Unstarted::Wanted(input));
+        } else if let Some(feed) = self.open(input) {
+            self.unstarted.push_back(Unstarted::Open(Box::new(feed)));
+        }
+    }
+
+    /// `None` if it has become a failure.
+    fn open(&mut self, input: Input) -> Option<Feed> {
         let Input { channel, partition, tag, subpartitions, consumes } = input;
         let sequence = Sequence::new(tag, &subpartitions);
         match partition.map(|partition| partition.open_view(subpartitions, self.listener.clone())) {
-            Some(Ok(view)) => {
-                let feed = Feed::new(channel, view, sequence);
-                self.unstarted.push_back(Feed { consumes, ..feed });
-            }
-            Some(Err(error)) => self.failures.push_back((channel, Some(error))),
-            None => self.failures.push_back((channel, None)),
+            Some(Ok(view)) => return Some(Feed { consumes, ..Feed::new(channel, view, sequence) }),
+            failed => self.failures.push_back((channel, failed.and_then(Result::err))),
         }
+        None
     }
 
     /// Goes on with a channel from a copy of its partition's file. Filling then waits for reads.
     pub(crate) fn resume(&mut self, channel: u32, view: View, sequence: Sequence, start: Position) {
         let feed = Feed::new(channel, view, sequence);
-        self.unstarted.push_back(Feed { wait: Wait::ForDisk, start, ..feed });
+        self.started.push_back(Feed { wait: Wait::ForDisk, start, ..feed });
     }
 
     /// Returns how many bytes it wrote. `buffer` must hold a frame and an entry's header.
@@ -126,7 +139,11 @@ impl Sender {
             }
             if pending == self.started.len() {
                 match (pending < MAX_STARTED).then(|| self.unstarted.pop_front()).flatten() {
-                    Some(feed) => self.started.push_front(feed),
+                    Some(Unstarted::Open(feed)) => self.started.push_front(*feed),
+                    Some(Unstarted::Wanted(input)) => match self.open(input) {
+                        Some(feed) => self.started.push_front(feed),
+                        None => continue,
+                    },
                     None if pending > 0 => return Progress::Pending,
                     None if self.unconfirmed.is_empty() => return Progress::Done,
                     None => return Progress::Unconfirmed,

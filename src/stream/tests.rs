@@ -19,7 +19,7 @@ struct Host {
 }
 
 struct Written {
-    partition: Partition,
+    partition: Arc<Partition>,
     subpartitions: [Vec<u8>; 2],
 }
 
@@ -52,13 +52,13 @@ impl Host {
         });
         writer.write_event(EVENT).unwrap();
         writer.finish().unwrap();
-        Written { partition, subpartitions }
+        Written { partition: partition.into(), subpartitions }
     }
 }
 
 /// Channel `n` reads `range` of partition `n`, under the tag `n`.
 fn send(
-    partitions: &[Option<&Partition>],
+    partitions: &[Option<&Arc<Partition>>],
     range: Range<u32>,
     consumes: bool,
 ) -> (Sender, Vec<Vec<u8>>) {
@@ -66,7 +66,7 @@ fn send(
     let listener: Listener = Arc::new(move || calls.send(()).unwrap_or_default());
     let mut sender = Sender::new(Some(listener), partitions.len());
     for (&partition, channel) in partitions.iter().zip(0..) {
-        let subpartitions = range.clone();
+        let (partition, subpartitions) = (partition.cloned(), range.clone());
         sender.add(Input { channel, partition, tag: channel.into(), subpartitions, consumes });
     }
     let buffers = drain(&mut sender, || called.recv_timeout(Duration::from_secs(60)).unwrap());
@@ -161,6 +161,30 @@ fn many_partitions_share_buffers_and_each_arrives_whole() {
 }
 
 #[test]
+fn a_channel_that_waits_its_turn_takes_a_few_words_and_still_notices_a_release() {
+    let (host, rng) = (Host::new(ReadMode::Pread), &mut SmallRng::seed_from_u64(8));
+    let [kept, released] = [(); 2].map(|()| host.write(rng, 10, ReleasePolicy::Scheduler));
+    let mut sender = Sender::new(None, 1000);
+    for channel in 0..1000 {
+        let partition = Some(if channel < 999 { &kept } else { &released }.partition.clone());
+        sender.add(Input {
+            channel,
+            partition,
+            tag: channel.into(),
+            subpartitions: 0..1,
+            consumes: false,
+        });
+    }
+    assert_eq!(host.store.stats().live_views, 16);
+
+    released.partition.release("a test");
+
+    let seen = receive(&drain(&mut sender, std::thread::yield_now), 0..1000, 0..1);
+    assert!(seen[..999].iter().all(|seen| *seen == whole(&kept, 0)));
+    assert_eq!(seen[999].last, Some(Content::Released));
+}
+
+#[test]
 fn all_that_is_missing_comes_first_and_spares_the_rest() {
     let (host, rng) = (Host::new(ReadMode::Pread), &mut SmallRng::seed_from_u64(2));
     let [good, released] = [(); 2].map(|()| host.write(rng, 50_000, ReleasePolicy::Scheduler));
@@ -237,7 +261,7 @@ fn no_change_on_the_wire_passes_for_a_whole_stream_or_gives_a_wrong_byte() {
 }
 
 /// Several regions of records that span frames, broadcasts and events, and the file as a copy.
-fn write_mixed(host: &Host, rng: &mut SmallRng) -> (Partition, FinishedFile) {
+fn write_mixed(host: &Host, rng: &mut SmallRng) -> (Arc<Partition>, FinishedFile) {
     let options = PartitionOptions::new(3).self_delimiting(true);
     let (partition, mut writer) = host.store.create_partition(options).unwrap();
     for _ in 0..rng.random_range(0..30) {
@@ -256,7 +280,7 @@ fn write_mixed(host: &Host, rng: &mut SmallRng) -> (Partition, FinishedFile) {
     let copy = host.root.path().join("copy");
     let _ = std::fs::remove_file(&copy);
     std::fs::copy(partition.file().path(), &copy).unwrap();
-    (partition, FinishedFile::open(copy).unwrap())
+    (partition.into(), FinishedFile::open(copy).unwrap())
 }
 
 fn resume(copy: &FinishedFile, range: &Range<u32>, start: Position) -> Vec<Vec<u8>> {

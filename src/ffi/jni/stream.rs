@@ -35,7 +35,7 @@ natives! {
             let partition = PARTITIONS.get(partition).ok();
             sender.add(Input {
                 channel: (channel >> 1) as u32,
-                partition: partition.as_deref(),
+                partition,
                 tag,
                 subpartitions: range_in(range),
                 consumes: channel & 1 == 1,

@@ -73,7 +73,7 @@ public final class StreamSender implements AutoCloseable {
     private final Object keptAlive;
 
     /**
-     * Opens all views. One that cannot be opened becomes a failure in the stream.
+     * Starts a stream. An input that cannot be opened becomes a failure in the stream.
      *
      * @param inputs what to send
      * @param listener told to fill again, as a view's listener is

@@ -40,6 +40,8 @@ class LimitsTest {
                 nodes.start(
                         route,
                         SPILLWAY.with(READ_MEMORY, "16m")
+                                // Under this policy a gate opens all of its views at once.
+                                .with("spillway.release-policy", "consumed")
                                 .with(NodeOptions.SEGMENT_SIZE, "4k")
                                 .with(NETWORK_MEMORY, route.isRemote ? "8m" : "2m")
                                 .with(REQUIRED_GATE_BUFFERS, 1));

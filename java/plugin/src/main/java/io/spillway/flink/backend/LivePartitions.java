@@ -53,7 +53,7 @@ public final class LivePartitions {
         }
     }
 
-    /** Opens a view for each input. What is missing becomes a failure in the stream. */
+    /** What is missing becomes a failure in the stream. */
     public StreamSender send(List<Wanted> wanted, boolean consumes, Runnable listener)
             throws SpillwayException {
         StreamSender.Inputs inputs = new StreamSender.Inputs(wanted.size());
