@@ -44,5 +44,5 @@ pub fn stamp_file_item(item: &mut [u8], offset: u64) {
 /// The first bytes of a file of any version.
 pub fn file_header(version: u32, subpartitions: u32) -> Vec<u8> {
     let header = FileHeader { partition_id: PARTITION_ID, subpartitions, self_delimiting: false };
-    header.to_bytes(version).into()
+    header.to_bytes(version, 0).into()
 }

@@ -5,6 +5,7 @@
 mod chapter;
 mod footer;
 mod header;
+mod label;
 mod numbers;
 pub(crate) mod version_1;
 
@@ -13,6 +14,7 @@ pub(crate) use chapter::{
 };
 pub(crate) use footer::{FOOTER_BYTES, Footer, chapters_from_bytes, put_chapters};
 pub(crate) use header::{FILE_HEADER_BYTES, FILE_MAGIC, FileHeader};
+pub(crate) use label::Label;
 
 /// The version of the files that are written. Those of version 1 are still read.
 pub(crate) const FILE_VERSION: u32 = 2;

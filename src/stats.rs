@@ -19,6 +19,10 @@ impl Counter {
         self.0.fetch_update(Relaxed, Relaxed, sum).is_ok()
     }
 
+    pub(crate) fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
     pub(crate) fn get(&self) -> u64 {
         self.0.load(Relaxed)
     }

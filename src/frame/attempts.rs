@@ -38,12 +38,15 @@ pub(super) struct Attempts<'a> {
     compressor: Compressor,
     tools: &'a mut Tools,
     best: (Method, usize),
+    /// The size under LZ4 alone, if that was tried.
+    pub(super) lz4_bytes: Option<usize>,
 }
 
 impl<'a> Attempts<'a> {
     /// `padded` is the frame's bytes, and then `PADDING_BYTES` of any others.
     pub(super) fn new(padded: &'a [u8], compressor: Compressor, tools: &'a mut Tools) -> Self {
-        Self { padded, compressor, tools, best: (Method::RAW, padded.len() - PADDING_BYTES) }
+        let best = (Method::RAW, padded.len() - PADDING_BYTES);
+        Self { padded, compressor, tools, best, lz4_bytes: None }
     }
 
     pub(super) fn raw(&self) -> &'a [u8] {
@@ -86,7 +89,11 @@ impl<'a> Attempts<'a> {
             }
             _ => Method::new(filter, self.compressor),
         };
-        match compress(method, rest, zstd, next).filter(|&bytes| bytes < rest.len()) {
+        let compressed = compress(method, rest, zstd, next).filter(|&bytes| bytes < rest.len());
+        if method == Method::new(Filter::None, Compressor::Lz4) {
+            self.lz4_bytes = compressed.or(Some(raw.len()));
+        }
+        match compressed {
             Some(bytes) => next.keep(bytes),
             None if filter == Filter::None => return raw.len(),
             None => {

@@ -1,6 +1,7 @@
 use super::attempts::{Attempts, Tools};
 use super::choose::Chooser;
 use super::columns::PADDING_BYTES;
+use super::estimate::{Estimate, Totals};
 use super::{Compressor, HEADER_BYTES, Header, Method, Target};
 
 /// How a store trades CPU time against bytes. Any reader decodes all of them.
@@ -25,12 +26,18 @@ pub(crate) struct Encoder {
     /// Room for a header, so that a raw frame needs no copy, then the payload, then padding.
     raw: Box<[u8]>,
     tools: Tools,
+    estimate: Estimate,
 }
 
 impl Encoder {
     pub(crate) fn new(codec: Codec, frame_bytes: usize) -> Self {
         let raw = vec![0; frame_bytes + PADDING_BYTES].into();
-        Self { codec, chooser: Chooser::default(), raw, tools: Tools::default() }
+        let (chooser, tools, estimate) = Default::default();
+        Self { codec, chooser, raw, tools, estimate }
+    }
+
+    pub(crate) fn totals(&self) -> Totals {
+        self.estimate.totals
     }
 
     /// Where the next frame's bytes go. Its length is the most that a frame holds.
@@ -43,13 +50,15 @@ impl Encoder {
     pub(crate) fn encode(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
         let compressor = match self.codec {
             Codec::Auto => Compressor::Lz4,
-            Codec::Fast => Compressor::None,
+            Codec::Fast | Codec::None => Compressor::None,
             Codec::Small => Compressor::Zstd,
-            Codec::None => return self.store_raw(target, raw_bytes),
         };
         let padded = &self.raw[HEADER_BYTES..][..raw_bytes + PADDING_BYTES];
         let mut attempts = Attempts::new(padded, compressor, &mut self.tools);
-        self.chooser.encode(&mut attempts);
+        if self.codec != Codec::None {
+            self.chooser.encode(&mut attempts);
+        }
+        self.estimate.add(attempts.raw(), attempts.best().1, attempts.lz4_bytes);
         match attempts.best() {
             (Method::RAW, _) => self.store_raw(target, raw_bytes),
             (method, bytes) => seal(self.tools.best_frame(), method, target, bytes, raw_bytes),

@@ -7,6 +7,7 @@ mod choose;
 mod columns;
 mod decode;
 mod encode;
+mod estimate;
 #[cfg(test)]
 mod golden;
 mod lz4;
@@ -27,6 +28,7 @@ pub(crate) use decode::decode_payload;
 pub use decode::{Decoded, Decoder};
 pub use encode::Codec;
 pub(crate) use encode::Encoder;
+pub(crate) use estimate::Totals;
 pub(crate) use method::Method;
 use method::{Compressor, Filter};
 pub use pack::cpu_path;

@@ -34,6 +34,7 @@ fn the_writer_gives_the_documented_file() {
     let mut scatter = Scatter::new(
         file.clone(),
         header,
+        None,
         Box::new(HeapPages::new(1 << 20)),
         Codec::None,
         32 << 10,

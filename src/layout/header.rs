@@ -15,12 +15,13 @@ pub(crate) struct FileHeader {
 }
 
 impl FileHeader {
-    pub(crate) fn to_bytes(self, version: u32) -> [u8; FILE_HEADER_BYTES] {
+    pub(crate) fn to_bytes(self, version: u32, label_bytes: u16) -> [u8; FILE_HEADER_BYTES] {
         let mut bytes = [0; FILE_HEADER_BYTES];
         bytes[..8].copy_from_slice(&FILE_MAGIC);
         bytes[8..12].copy_from_slice(&version.to_le_bytes());
         bytes[16..20].copy_from_slice(&self.subpartitions.to_le_bytes());
         bytes[20] = self.self_delimiting.into();
+        bytes[22..24].copy_from_slice(&label_bytes.to_le_bytes());
         bytes[24..].copy_from_slice(&self.partition_id.to_le_bytes());
         stamp(&mut bytes[12..], Place::NOWHERE);
         bytes
@@ -38,7 +39,7 @@ impl FileHeader {
         Ok(Self {
             partition_id: u64_at(bytes, 24),
             subpartitions: subpartitions.ok_or(Flaw::Damage("invalid file header"))?,
-            self_delimiting: u32_at(bytes, 20) == 1,
+            self_delimiting: bytes[20] == 1,
         })
     }
 }

@@ -30,15 +30,16 @@ pub struct Partition {
 
 impl Partition {
     pub(crate) fn create(
-        options: PartitionOptions,
+        mut options: PartitionOptions,
         (codec, frame_bytes): (Codec, usize),
         pages: Box<dyn PageSource>,
         storage: &Arc<Storage>,
         caches: &Arc<ReadCaches>,
         registry: &Arc<Registry>,
     ) -> Result<(Self, Writer)> {
+        let (label, codec) = (options.label.take(), options.codec.unwrap_or(codec));
         let shared = Shared::create(options, frame_bytes, storage, caches, registry)?;
-        let writer = Writer::new(shared.clone(), codec, pages);
+        let writer = Writer::new(shared.clone(), label.as_ref(), codec, pages);
         Ok((Self { shared }, writer))
     }
 
@@ -62,6 +63,13 @@ impl Partition {
     #[cfg(feature = "jni")]
     pub(crate) fn file(&self) -> &crate::disk::PartitionFile {
         &self.shared.file
+    }
+
+    /// Raw, stored and estimated LZ4 bytes, and those on disk now, as `TaskPartitions` takes them.
+    #[cfg(feature = "jni")]
+    pub(crate) fn sizes(&self) -> [u64; 4] {
+        let shared::Encoded { raw_bytes, stored_bytes, lz4_bytes } = &self.shared.encoded;
+        [raw_bytes.get(), stored_bytes.get(), lz4_bytes.get(), self.file().bytes()]
     }
 
     /// Where the partition is in its life.

@@ -1,4 +1,6 @@
 use super::lifecycle::{ConsumedCallback, ReleasePolicy};
+use crate::frame::Codec;
+use crate::layout::Label;
 
 /// How to make a partition.
 #[must_use]
@@ -9,6 +11,9 @@ pub struct PartitionOptions {
     pub(super) on_consumed: Option<ConsumedCallback>,
     /// For a partition whose copy must be told from every other. By default it is random.
     pub(crate) id: Option<u64>,
+    pub(crate) label: Option<Label>,
+    /// By default it is the store's.
+    pub(crate) codec: Option<Codec>,
 }
 
 impl PartitionOptions {
@@ -20,6 +25,8 @@ impl PartitionOptions {
             self_delimiting: false,
             on_consumed: None,
             id: None,
+            label: None,
+            codec: None,
         }
     }
 

@@ -5,10 +5,11 @@ use super::options::PartitionOptions;
 use super::punch::Puncher;
 use crate::disk::{PartitionFile, Storage, random_id};
 use crate::error::{Result, contain_panic, ensure};
+use crate::frame::Totals;
 use crate::layout::FileHeader;
 use crate::limits::MAX_SUBPARTITIONS;
 use crate::read::{Directory, ReadCaches};
-use crate::stats::Counters;
+use crate::stats::{Counter, Counters};
 use crate::sync::Mutex;
 use crate::write::Written;
 use std::collections::HashMap;
@@ -42,6 +43,24 @@ pub(super) struct Shared {
     /// It is set before the lifecycle lets any view open.
     finished: OnceLock<Finished>,
     puncher: Puncher,
+    /// As of the writer's last call.
+    pub(super) encoded: Encoded,
+}
+
+/// A writer's totals, for other threads to read.
+#[derive(Default)]
+pub(super) struct Encoded {
+    pub(super) raw_bytes: Counter,
+    pub(super) stored_bytes: Counter,
+    pub(super) lz4_bytes: Counter,
+}
+
+impl Encoded {
+    pub(super) fn set(&self, totals: Totals) {
+        self.raw_bytes.set(totals.raw_bytes);
+        self.stored_bytes.set(totals.stored_bytes);
+        self.lz4_bytes.set(totals.lz4_bytes);
+    }
 }
 
 /// Where things are in a finished file.
@@ -58,8 +77,9 @@ impl Shared {
         caches: &Arc<ReadCaches>,
         registry: &Arc<Registry>,
     ) -> Result<Arc<Self>> {
-        let PartitionOptions { subpartitions, mut policy, self_delimiting, on_consumed, id } =
-            options;
+        let PartitionOptions {
+            subpartitions, mut policy, self_delimiting, on_consumed, id, ..
+        } = options;
         ensure!(subpartitions > 0, InvalidArgument, "a partition needs at least one subpartition");
         ensure!(
             subpartitions <= MAX_SUBPARTITIONS,
@@ -79,6 +99,7 @@ impl Shared {
             frame_bytes,
             finished: OnceLock::new(),
             puncher: Puncher::default(),
+            encoded: Encoded::default(),
         });
         let is_registered = registry.0.lock().as_mut().is_some_and(|live| {
             live.insert(partition_id, shared.clone());

@@ -1,6 +1,7 @@
 use super::shared::Shared;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::frame::{Codec, HEADER_BYTES, Target};
+use crate::layout::Label;
 use crate::limits::MAX_RECORD_BYTES;
 use crate::write::{BatchEntry, PageSource, Scatter};
 use std::io::Read;
@@ -20,10 +21,16 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub(super) fn new(shared: Arc<Shared>, codec: Codec, pages: Box<dyn PageSource>) -> Self {
+    pub(super) fn new(
+        shared: Arc<Shared>,
+        label: Option<&Label>,
+        codec: Codec,
+        pages: Box<dyn PageSource>,
+    ) -> Self {
         let file = shared.file.clone();
         file.add_user();
-        let scatter = Ok(Scatter::new(file, shared.header, pages, codec, shared.frame_bytes));
+        let scatter =
+            Ok(Scatter::new(file, shared.header, label, pages, codec, shared.frame_bytes));
         Self { shared, scatter }
     }
 
@@ -141,6 +148,7 @@ impl Writer {
             std::panic::catch_unwind(work)
                 .unwrap_or_else(|payload| Err(Error::from_panic(&*payload)))
         });
+        self.shared.encoded.set(scatter.totals());
         result.map_err(|error| {
             // A release under a running write shows first as a missing file. Report its cause.
             let error = self.shared.lifecycle.check().err().unwrap_or(error);

@@ -8,8 +8,8 @@ use crate::disk::PartitionFile;
 use crate::error::Result;
 use crate::frame::{CHECK_BYTES, HEADER_BYTES, Header, Place};
 use crate::layout::{
-    Chapter, FILE_HEADER_BYTES, FILE_VERSION, FileHeader, Footer, Region, RegionKind, Table, Tally,
-    put_chapters,
+    Chapter, FILE_HEADER_BYTES, FILE_VERSION, FileHeader, Footer, Label, Region, RegionKind, Table,
+    Tally, put_chapters,
 };
 use draft::Draft;
 use std::io::IoSlice;
@@ -35,9 +35,16 @@ pub(crate) struct Written {
 }
 
 impl Output {
-    pub(super) fn new(file: Arc<PartitionFile>, header: FileHeader) -> Self {
-        let tail = Tail::new(file, &header.to_bytes(FILE_VERSION));
+    pub(super) fn new(file: Arc<PartitionFile>, header: FileHeader, label: Option<&Label>) -> Self {
+        let mut tail = Tail::new(file, &[0; FILE_HEADER_BYTES]);
+        let label_bytes = label.map_or(0, |label| tail.add_item(|bytes| label.put(bytes)));
+        tail.waiting[..FILE_HEADER_BYTES]
+            .copy_from_slice(&header.to_bytes(FILE_VERSION, label_bytes as u16));
         Self { tail, header, draft: Draft::default(), chapters: Vec::new() }
+    }
+
+    pub(super) fn bytes(&self) -> u64 {
+        self.tail.end()
     }
 
     pub(super) fn next_region(&self, kind: RegionKind) -> Region {

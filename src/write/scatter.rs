@@ -11,8 +11,8 @@ use super::pages::PageSource;
 use super::prefetch::prefetch;
 use crate::disk::PartitionFile;
 use crate::error::{ErrorKind, Result, error};
-use crate::frame::{Codec, Encoder, HEADER_BYTES, Target, copy_loosely};
-use crate::layout::{FileHeader, RegionKind};
+use crate::frame::{Codec, Encoder, HEADER_BYTES, Target, Totals, copy_loosely};
+use crate::layout::{FileHeader, Label, RegionKind};
 use crate::stats::Counters;
 use std::io::Read;
 use std::ops::Range;
@@ -52,6 +52,7 @@ impl Scatter {
     pub(crate) fn new(
         file: Arc<PartitionFile>,
         header: FileHeader,
+        label: Option<&Label>,
         pages: Box<dyn PageSource>,
         codec: Codec,
         frame_bytes: usize,
@@ -64,9 +65,15 @@ impl Scatter {
             blocks: Blocks::new(pages, subpartitions, file.counters().clone()),
             encoder: Encoder::new(codec, frame_bytes),
             counters: file.counters().clone(),
-            output: Output::new(file, header),
+            output: Output::new(file, header, label),
             frame_bytes: frame_bytes as u32,
         }
+    }
+
+    /// What has been encoded so far. In the end, the stored bytes are the file's length.
+    pub(crate) fn totals(&self) -> Totals {
+        let totals = self.encoder.totals();
+        Totals { stored_bytes: totals.stored_bytes.max(self.output.bytes()), ..totals }
     }
 
     fn broadcast_lane(&self) -> usize {

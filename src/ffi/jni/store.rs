@@ -4,8 +4,10 @@ use super::upcalls::Callee;
 use super::writer::LentPages;
 use super::{natives, unsigned};
 use crate::disk::{OsDisk, probe::probe_directory};
+use crate::error::{ErrorKind, error};
 use crate::ffi::handles::{self, PARTITIONS, STORES};
 use crate::ffi::{codec, read_mode, release_policy};
+use crate::layout::Label;
 use crate::store::Role;
 use crate::{PartitionOptions, Store, StoreOptions};
 use jni::Env;
@@ -17,6 +19,18 @@ fn long_array<'local>(env: &mut Env<'local>, values: &[u64]) -> super::Result<JL
     let array = JLongArray::new(env, values.len())?;
     array.set_region(env, 0, bytemuck::cast_slice(values))?;
     Ok(array)
+}
+
+/// The fields come in their order, with a zero byte between them.
+fn label_of(owner: &str) -> crate::Result<Label> {
+    let mut fields = owner.split('\0');
+    let [job_id, job_name, vertex_id, vertex_name, subtask, attempt] =
+        std::array::from_fn(|_| fields.next().unwrap_or_default().to_owned());
+    let number = |what, text: String| {
+        text.parse().map_err(|_| error!(ErrorKind::InvalidArgument, "{what} cannot be {text}"))
+    };
+    let (subtask, attempt) = (number("a subtask", subtask)?, number("an attempt", attempt)?);
+    Ok(Label { job_id, job_name, vertex_id, vertex_name, subtask, attempt })
 }
 
 natives! {
@@ -101,12 +115,18 @@ natives! {
         page_bytes: i32,
         expected_pages: i32,
         id: i64,
+        codec_number: i32,
+        owner: JByteArray<'local>,
     ) -> JLongArray<'local> {
         let store = STORES.get(store as u64)?;
         let mut options = PartitionOptions::new(unsigned("the count of subpartitions", subpartitions)?)
             .release_policy(release_policy(policy_number)?)
             .self_delimiting(self_delimiting);
         options.id = (id != 0).then_some(id as u64);
+        options.codec = (codec_number >= 0).then(|| codec(codec_number)).transpose()?;
+        if !owner.is_null() {
+            options.label = Some(label_of(&String::from_utf8_lossy(&env.convert_byte_array(&owner)?))?);
+        }
         if let Some(callee) = Callee::new(env, &on_consumed)? {
             options = options.on_consumed(move || callee.run());
         }
@@ -133,6 +153,14 @@ natives! {
     "partitionState"
     fn partition_state(_, partition: i64) -> i32 {
         Ok(PARTITIONS.get(partition as u64)?.state() as i32)
+    }
+
+    "partitionSizes"
+    fn partition_sizes(env, partition: i64) -> JLongArray<'local> {
+        match PARTITIONS.get(partition as u64) {
+            Ok(partition) => long_array(env, &partition.sizes()),
+            Err(_closed) => Ok(JLongArray::default()),
+        }
     }
 
     "partitionClose"

@@ -46,12 +46,17 @@ final class Native {
             @Nullable LentPages pages,
             int pageBytes,
             int expectedPages,
-            long idOrZero)
+            long idOrZero,
+            int codecOrNegative,
+            byte @Nullable [] owner)
             throws SpillwayException;
 
     static native void partitionRelease(long partition, byte[] cause);
 
     static native int partitionState(long partition);
+
+    /** Returns null once the partition is closed. */
+    static native long @Nullable [] partitionSizes(long partition);
 
     static native long partitionFileBytes(long partition);
 

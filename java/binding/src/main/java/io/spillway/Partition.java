@@ -13,6 +13,7 @@ public final class Partition implements AutoCloseable {
 
     private final Handle handle;
     private final Writer writer;
+    private volatile long[] sizesWhenClosed = new long[4];
 
     // The library refers to the callback weakly, and a collected store would release the partition.
     @SuppressWarnings("unused")
@@ -55,6 +56,15 @@ public final class Partition implements AutoCloseable {
         return new View(this, Native.viewOpen(handle.value, start, end, listener), listener);
     }
 
+    long[] sizes() {
+        try {
+            long[] sizes = Native.partitionSizes(handle.value);
+            return sizes != null ? sizes : sizesWhenClosed;
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
     long handle() {
         return handle.value;
     }
@@ -93,7 +103,12 @@ public final class Partition implements AutoCloseable {
      */
     @Override
     public void close() {
-        handle.close();
-        writer.close();
+        try {
+            long[] last = sizes();
+            sizesWhenClosed = new long[] {last[0], last[1], last[2], 0};
+        } finally {
+            handle.close();
+            writer.close();
+        }
     }
 }

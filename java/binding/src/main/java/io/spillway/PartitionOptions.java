@@ -10,6 +10,8 @@ public final class PartitionOptions {
     boolean selfDelimiting;
     @Nullable Runnable onConsumed;
     @Nullable WriteMemory writeMemory;
+    @Nullable Codec codec;
+    byte @Nullable [] owner;
 
     /**
      * Starts from the defaults.

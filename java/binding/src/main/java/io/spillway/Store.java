@@ -118,7 +118,9 @@ public final class Store implements AutoCloseable {
                         pages,
                         pages == null ? 0 : pages.pageBytes,
                         pages == null ? 0 : pages.expectedPages,
-                        idOrZero);
+                        idOrZero,
+                        options.codec == null ? -1 : options.codec.number,
+                        options.owner);
         return new Partition(this, handles[0], handles[1], options, pages);
     }
 

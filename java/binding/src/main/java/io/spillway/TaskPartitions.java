@@ -1,0 +1,105 @@
+package io.spillway;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.Objects;
+
+/**
+ * What a task's output needs beyond a plain partition: an owner, a codec and sizes of its own. It
+ * is public for the Flink plugin alone, and may change in any release.
+ */
+public final class TaskPartitions {
+    private TaskPartitions() {}
+
+    /**
+     * Has the partition's file say whose it is. Each text is cut to 256 bytes.
+     *
+     * @param options of the partition
+     * @param jobId any text
+     * @param jobName any text
+     * @param vertexId any text
+     * @param vertexName any text
+     * @param subtask from 0
+     * @param attempt from 0
+     */
+    public static void setOwner(
+            PartitionOptions options,
+            String jobId,
+            String jobName,
+            String vertexId,
+            String vertexName,
+            int subtask,
+            int attempt) {
+        // A zero byte parts the fields on their way to the library.
+        String[] fields = {jobId, jobName, vertexId, vertexName, "" + subtask, "" + attempt};
+        for (int index = 0; index < fields.length; index++) {
+            fields[index] = fields[index].replace('\0', '\uFFFD');
+        }
+        options.owner = String.join("\0", fields).getBytes(UTF_8);
+    }
+
+    /**
+     * Gives the partition a codec of its own.
+     *
+     * @param options of the partition
+     * @param codec the store's by default
+     */
+    public static void setCodec(PartitionOptions options, Codec codec) {
+        options.codec = Objects.requireNonNull(codec, "codec");
+    }
+
+    /**
+     * Reads a partition's sizes, from any thread, without waiting.
+     *
+     * @param partition in any state, even closed
+     * @return their present values
+     */
+    public static Sizes sizes(Partition partition) {
+        return new Sizes(partition.sizes());
+    }
+
+    /** The sizes of one partition. All but {@link #diskBytes} outlast its release. */
+    public static final class Sizes {
+        private final long[] values;
+
+        private Sizes(long[] values) {
+            this.values = values;
+        }
+
+        /**
+         * Counts the records that have been encoded.
+         *
+         * @return their bytes before that
+         */
+        public long rawBytes() {
+            return values[0];
+        }
+
+        /**
+         * Counts what they were encoded to.
+         *
+         * @return the file's length, once that is finished
+         */
+        public long storedBytes() {
+            return values[1];
+        }
+
+        /**
+         * Estimates what LZ4 alone would have made of them.
+         *
+         * @return bytes, with headers
+         */
+        public long lz4Bytes() {
+            return values[2];
+        }
+
+        /**
+         * Counts what the file holds now.
+         *
+         * @return 0 after the release
+         */
+        public long diskBytes() {
+            return values[3];
+        }
+    }
+}
