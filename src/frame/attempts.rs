@@ -84,7 +84,7 @@ impl<'a> Attempts<'a> {
             ),
         };
         let mut method = match recipe {
-            Recipe::Columns(plan) if plan.has_raw_tails && 4 * rest.len() < raw.len() => {
+            Recipe::Columns(plan) if rest.len() < plan.raw_tail_bytes.min(raw.len() / 3) => {
                 Method::new(filter, Compressor::None)
             }
             _ => Method::new(filter, self.compressor),

@@ -18,6 +18,8 @@ const MIN_UNCHECKED_BYTES: usize = 24 << 10;
 const MAX_UNCHECKED_BYTES: usize = 4 << 20;
 /// A frame whose ratio has drifted counts this many times more on the way to the next trial.
 const DRIFT_WEIGHT: usize = 16;
+/// LZ4 finds few matches in tails shorter than this, and still takes a third of the time.
+const SHORT_TAIL_BYTES: usize = 384;
 /// Once a filter has lost, this many frames are checked, all of them.
 const DOUBTED_FRAMES: u32 = 128;
 
@@ -191,10 +193,12 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
         let bytes = frame.attempt(Recipe::Pack);
         return (10 * bytes < 9 * plain_bytes).then(|| shape(None, bytes));
     };
-    // Tails such as the digits of big numbers cost LZ4 much time, and give it nothing.
+    // A clear gain pays for some speed. Tails such as the digits of big numbers give LZ4 nothing.
     if frame.compressor() == Compressor::Lz4 && 4 * bytes < 3 * plain_bytes {
-        plan.has_raw_tails = true;
-        plan.has_raw_tails = 32 * frame.attempt(Recipe::Columns(&plan)) < 33 * bytes;
+        plan.raw_tail_bytes = usize::MAX;
+        if 32 * frame.attempt(Recipe::Columns(&plan)) >= 33 * bytes {
+            plan.raw_tail_bytes = SHORT_TAIL_BYTES;
+        }
     }
     Some(shape(Some(plan), bytes))
 }

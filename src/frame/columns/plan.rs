@@ -16,8 +16,8 @@ pub(in crate::frame) struct Plan {
     pub(super) words: Vec<Word>,
     /// Offsets near a record's start, with the byte that nearly all records have there.
     pub(super) landmarks: Vec<(u8, u8)>,
-    /// Whether short tails skip the compressor.
-    pub(in crate::frame) has_raw_tails: bool,
+    /// Tails shorter than this, and than a third of their frame, skip the compressor.
+    pub(in crate::frame) raw_tail_bytes: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ impl Plan {
             landmarks: sample.landmarks(layout.runs[0]),
             layout,
             words: Vec::new(),
-            has_raw_tails: false,
+            raw_tail_bytes: 0,
         };
         sample.layouts().into_iter().map(plan).collect()
     }

@@ -48,7 +48,7 @@ fn plan() -> impl Strategy<Value = Plan> {
                 plain_bits: 64,
             };
             let words = (0..width_of(&layout.runs) / word_bytes).step_by(2).map(word).collect();
-            Plan { layout, words, landmarks: Vec::new(), has_raw_tails: false }
+            Plan { layout, words, landmarks: Vec::new(), raw_tail_bytes: 0 }
         },
     )
 }
