@@ -7,7 +7,7 @@ import io.spillway.flink.config.Options;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.MemorySize;
 
-/** Spillway's options. They belong to the cluster, not to a job. */
+/** Spillway's options. A job may set the release policy, the codec and whether it is copied. */
 public final class SpillwayOptions {
     /** When a partition's disk space goes back. */
     public static final ConfigOption<ReleasePolicy> RELEASE_POLICY = Options.RELEASE_POLICY;
@@ -23,6 +23,9 @@ public final class SpillwayOptions {
 
     /** Where partitions are copied, so that they outlive their TaskManager. */
     public static final ConfigOption<String> REMOTE_DIR = Options.REMOTE_DIR;
+
+    /** Whether partitions are copied there. */
+    public static final ConfigOption<Boolean> REMOTE_ENABLED = Options.REMOTE_ENABLED;
 
     private SpillwayOptions() {}
 }

@@ -1,17 +1,18 @@
 package io.spillway.flink;
 
-import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
 import io.spillway.flink.backend.Backend;
+import io.spillway.flink.backend.TaskContext;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.consume.Gates;
-import io.spillway.flink.observe.Advice;
+import io.spillway.flink.observe.OutputFigures;
+import io.spillway.flink.observe.TaskMetrics;
 import io.spillway.flink.produce.ServicePartition;
 import io.spillway.flink.produce.SpillwayResultPartition;
 import io.spillway.flink.produce.StreamServer;
-import io.spillway.flink.release.Reruns;
 import io.spillway.flink.remote.RemoteFolder;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -37,8 +38,6 @@ import org.apache.flink.runtime.shuffle.ShuffleEnvironmentContext;
 import org.apache.flink.runtime.shuffle.ShuffleIOOwnerContext;
 import org.apache.flink.runtime.shuffle.ShuffleMetrics;
 import org.apache.flink.util.FlinkRuntimeException;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Flink's own network stack, with Spillway's partitions and gates in place of the blocking ones.
@@ -46,10 +45,9 @@ import org.slf4j.LoggerFactory;
  */
 public final class SpillwayShuffleEnvironment
         implements ShuffleEnvironment<ResultPartition, IndexedInputGate> {
-    private static final Logger LOG = LoggerFactory.getLogger(SpillwayShuffleEnvironment.class);
-
     private final NettyShuffleEnvironment netty;
     private final Backend backend;
+    private final Optional<RemoteFolder> remoteDir;
 
     private final StreamServer server;
     private final ServicePartition service;
@@ -60,15 +58,22 @@ public final class SpillwayShuffleEnvironment
             Collections.synchronizedMap(new WeakHashMap<>());
 
     private static final class TaskUnderWay {
-        final Reruns reruns = new Reruns();
+        final TaskContext context;
         List<ResultPartition> outputs = List.of();
+
+        TaskUnderWay(TaskContext context) {
+            this.context = context;
+        }
     }
 
-    private final AtomicBoolean hasWarnedOfKeptData = new AtomicBoolean();
     private final AtomicBoolean isClosed = new AtomicBoolean();
 
     private SpillwayShuffleEnvironment(
-            NettyShuffleEnvironment netty, Backend backend, StreamServer server) {
+            NettyShuffleEnvironment netty,
+            Backend backend,
+            StreamServer server,
+            Optional<RemoteFolder> remoteDir) {
+        this.remoteDir = remoteDir;
         this.netty = netty;
         this.backend = backend;
         this.server = server;
@@ -78,7 +83,9 @@ public final class SpillwayShuffleEnvironment
 
     static SpillwayShuffleEnvironment create(ShuffleEnvironmentContext context) {
         Settings settings = new Settings(context.getConfiguration());
-        settings.remoteDir.ifPresent(dir -> RemoteFolder.checked(dir, context.getConfiguration()));
+        Optional<RemoteFolder> remoteDir =
+                settings.remoteDir.map(
+                        dir -> RemoteFolder.checked(dir, context.getConfiguration()));
         StreamServer server = new StreamServer(context.getEventPublisher());
         NettyShuffleEnvironment netty =
                 new NettyShuffleServiceFactory()
@@ -86,7 +93,7 @@ public final class SpillwayShuffleEnvironment
         try {
             Backend backend =
                     new Backend(context, netty.getConfiguration(), settings, new SpillwayEvent());
-            return new SpillwayShuffleEnvironment(netty, backend, server);
+            return new SpillwayShuffleEnvironment(netty, backend, server, remoteDir);
         } catch (SpillwayException | RuntimeException | LinkageError failure) {
             netty.close();
             throw new FlinkRuntimeException(
@@ -111,7 +118,8 @@ public final class SpillwayShuffleEnvironment
     }
 
     private TaskUnderWay taskOf(ShuffleIOOwnerContext owner) {
-        return tasks.computeIfAbsent(owner, first -> new TaskUnderWay());
+        return tasks.computeIfAbsent(
+                owner, first -> new TaskUnderWay(new TaskContext(backend, owner)));
     }
 
     @Override
@@ -156,7 +164,7 @@ public final class SpillwayShuffleEnvironment
                                 netty,
                                 backend,
                                 server,
-                                task.reruns);
+                                task.context);
             }
         }
         if (!needsFlink) {
@@ -197,15 +205,19 @@ public final class SpillwayShuffleEnvironment
             List<InputGateDeploymentDescriptor> descriptors) {
         TaskUnderWay task = taskOf(owner);
         tasks.remove(owner);
-        Reruns reruns = task.reruns;
-        reruns.learnFrom(producerStates);
-        if (!reruns.areSafe()
-                && backend.releasePolicy != ReleasePolicy.SCHEDULER
-                && task.outputs.stream().anyMatch(SpillwayResultPartition::lacksCopy)
-                && !hasWarnedOfKeptData.getAndSet(true)) {
-            LOG.warn(Advice.keepsData(backend.releasePolicy));
+        task.context.learnFrom(producerStates);
+        List<OutputFigures> figures = new ArrayList<>();
+        for (ResultPartition output : task.outputs) {
+            if (output instanceof SpillwayResultPartition) {
+                SpillwayResultPartition own = (SpillwayResultPartition) output;
+                own.warnOfIgnoredOptions(remoteDir);
+                figures.add(own.figures());
+            }
         }
-        return gates.create(owner, producerStates, descriptors, task.outputs, reruns);
+        if (!figures.isEmpty()) {
+            TaskMetrics.registerOutputs(owner.getParentGroup(), figures);
+        }
+        return gates.create(owner, producerStates, descriptors, task.outputs, task.context);
     }
 
     @Override

@@ -9,6 +9,7 @@ import io.spillway.StoreOptions;
 import io.spillway.flink.config.Options;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.observe.SpillwayMetrics;
+import io.spillway.flink.observe.TaskMetrics;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.nio.file.Files;
@@ -43,6 +44,9 @@ class ManualTest {
             String kind = option.equals(Options.REMOTE_DIR) ? "a URI" : "a size";
             return "`" + option.key() + "` | " + kind + " | none";
         }
+        if (option.defaultValue() instanceof Boolean) {
+            return "`" + option.key() + "` | `true`, `false` | `" + option.defaultValue() + "`";
+        }
         Enum<?> standard = (Enum<?>) option.defaultValue();
         String values =
                 Arrays.stream(standard.getDeclaringClass().getEnumConstants())
@@ -52,7 +56,7 @@ class ManualTest {
     }
 
     @Test
-    void operationsListsEveryMetric(@TempDir Path folder) throws Exception {
+    void metricsListsEveryGauge(@TempDir Path folder) throws Exception {
         List<String> registered = new ArrayList<>();
         MetricGroup group =
                 new UnregisteredMetricsGroup() {
@@ -67,8 +71,10 @@ class ManualTest {
                         return gauge;
                     }
                 };
-        new SpillwayMetrics(Store.open(new StoreOptions(folder)), group).closeStore();
-        assertThat(matches("operations.md", "(?m)^\\| `([a-z]+[A-Z]\\w+)` \\|"))
+        new SpillwayMetrics(Store.open(new StoreOptions(folder)), 1, group).closeStore();
+        TaskMetrics.registerOutputs(group, List.of());
+        TaskMetrics.registerInputs(group, List.of());
+        assertThat(matches("metrics.md", "(?m)^\\| `(?:Output\\.|Input\\.)?([a-z]\\w+)` \\|"))
                 .containsExactlyInAnyOrderElementsOf(registered);
     }
 

@@ -1,14 +1,15 @@
 package io.spillway.flink.backend;
 
 import io.spillway.Codec;
-import io.spillway.ReleasePolicy;
 import io.spillway.Spillway;
 import io.spillway.SpillwayException;
 import io.spillway.Store;
 import io.spillway.StoreOptions;
 import io.spillway.StreamSender;
+import io.spillway.flink.config.JobSettings;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.observe.SpillwayMetrics;
+import io.spillway.flink.observe.Warnings;
 import io.spillway.flink.remote.RemoteThreads;
 import io.spillway.flink.wire.Greeting;
 import java.net.InetAddress;
@@ -19,6 +20,7 @@ import java.util.Arrays;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.configuration.TaskManagerOptions;
@@ -42,7 +44,6 @@ public final class Backend implements AutoCloseable {
     public final Greeting greeting;
     public final ResourceID taskManager;
     public final Store store;
-    public final ReleasePolicy releasePolicy;
     public final int segmentBytes;
     public final String host;
     public final Executor ioExecutor;
@@ -57,6 +58,10 @@ public final class Backend implements AutoCloseable {
     /** How long a host may be silent before it counts as lost. */
     public final Duration hostTimeout;
 
+    final Settings settings;
+    final JobSettings jobDefaults;
+    final Warnings warnings = new Warnings();
+
     /** With hybrid shuffle configured, Flink reads even blocking results through its own tiers. */
     private final boolean isTiered;
 
@@ -69,7 +74,8 @@ public final class Backend implements AutoCloseable {
             Greeting blankGreeting)
             throws SpillwayException {
         Spillway.setLogHandler(Backend::log);
-        releasePolicy = settings.releasePolicy;
+        this.settings = settings;
+        jobDefaults = new JobSettings(settings, new Configuration());
         segmentBytes = flink.networkBufferSize();
         host = describeHost(context);
         taskManager = context.getTaskExecutorResourceId();
@@ -96,7 +102,7 @@ public final class Backend implements AutoCloseable {
                                 .readMemoryBytes(Math.max(frameBytes, readBytes - readBytes / 8))
                                 .maxDiskBytes(settings.maxDiskBytes)
                                 .ioThreads(Math.min(ioThreads, MAX_IO_THREADS)));
-        metrics = new SpillwayMetrics(store, context.getParentMetricGroup());
+        metrics = new SpillwayMetrics(store, settings.maxDiskBytes, context.getParentMetricGroup());
         // At SIGTERM, nothing closes a MiniCluster, and a TaskManager first waits for its tasks.
         shutdownHook = ShutdownHookUtil.addShutdownHook(metrics::closeStore, "Spillway", LOG);
         if (isTiered) {
@@ -112,7 +118,7 @@ public final class Backend implements AutoCloseable {
                 Spillway.cpuPath(),
                 Settings.nameOf(codec),
                 Settings.nameOf(settings.readMode),
-                Settings.nameOf(releasePolicy),
+                Settings.nameOf(settings.releasePolicy),
                 Arrays.toString(directories),
                 settings.maxDiskBytes == Long.MAX_VALUE
                         ? "none"

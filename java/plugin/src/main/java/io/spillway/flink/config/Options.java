@@ -47,8 +47,18 @@ public final class Options {
                     .withDescription(
                             "A folder on any of Flink's file systems. Each blocking partition is copied there, and outlives its TaskManager.");
 
+    public static final ConfigOption<Boolean> REMOTE_ENABLED =
+            key("spillway.remote.enabled")
+                    .booleanType()
+                    .defaultValue(true)
+                    .withDescription("Whether partitions are copied to spillway.remote.dir.");
+
     public static final List<ConfigOption<?>> ALL =
-            List.of(RELEASE_POLICY, CODEC, READ_MODE, DISK_MAX_SIZE, REMOTE_DIR);
+            List.of(RELEASE_POLICY, CODEC, READ_MODE, DISK_MAX_SIZE, REMOTE_DIR, REMOTE_ENABLED);
+
+    /** A job may set the others. */
+    public static final List<ConfigOption<?>> OF_THE_CLUSTER =
+            List.of(READ_MODE, DISK_MAX_SIZE, REMOTE_DIR);
 
     private Options() {}
 }

@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Properties;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
@@ -26,32 +27,56 @@ import org.slf4j.LoggerFactory;
 public final class Settings {
     private static final Logger LOG = LoggerFactory.getLogger(Settings.class);
 
+    static final String NO_REMOTE_DIR =
+            "Ignoring "
+                    + Options.REMOTE_ENABLED.key()
+                    + ", since the cluster has no "
+                    + Options.REMOTE_DIR.key()
+                    + ".";
+
+    private static final String PREFIX = "spillway.";
+    private static final List<String> SYSTEM_PROPERTIES =
+            List.of("spillway.library.path", "spillway.library.tmpdir");
+
     public final ReleasePolicy releasePolicy;
     public final ReadMode readMode;
     public final long maxDiskBytes;
     public final Optional<String> remoteDir;
+    public final boolean wantsCopies;
     private final Optional<Codec> codec;
+    private final Configuration configuration;
 
     public Settings(Configuration configuration) {
+        this.configuration = configuration;
         warningsFor(configuration).forEach(LOG::warn);
+        warningsFor(System.getProperties(), configuration).forEach(LOG::warn);
         releasePolicy =
-                choice(configuration, Options.RELEASE_POLICY)
+                read(configuration, Options.RELEASE_POLICY)
                         .orElse(Options.RELEASE_POLICY.defaultValue());
-        readMode =
-                choice(configuration, Options.READ_MODE).orElse(Options.READ_MODE.defaultValue());
-        codec = choice(configuration, Options.CODEC);
+        readMode = read(configuration, Options.READ_MODE).orElse(Options.READ_MODE.defaultValue());
+        codec = read(configuration, Options.CODEC);
 
         remoteDir =
-                read(configuration, Options.REMOTE_DIR, "one URI")
+                read(configuration, Options.REMOTE_DIR)
                         .map(String::strip)
                         .filter(dir -> !dir.isEmpty());
+        Optional<Boolean> copies = read(configuration, Options.REMOTE_ENABLED);
+        wantsCopies = copies.orElse(Options.REMOTE_ENABLED.defaultValue());
+        if (copies.orElse(false) && remoteDir.isEmpty()) {
+            LOG.warn(NO_REMOTE_DIR);
+        }
 
-        String sizes = "a size above zero, such as 200gb";
-        Optional<MemorySize> quota = read(configuration, Options.DISK_MAX_SIZE, sizes);
+        Optional<MemorySize> quota = read(configuration, Options.DISK_MAX_SIZE);
         maxDiskBytes = quota.map(MemorySize::getBytes).orElse(Long.MAX_VALUE);
         if (maxDiskBytes == 0) {
-            throw badValue(configuration, Options.DISK_MAX_SIZE, sizes, null);
+            throw badValue(configuration, Options.DISK_MAX_SIZE, null);
         }
+    }
+
+    /** Empty text if it has none. */
+    Object valueOf(ConfigOption<?> option) {
+        Object value = configuration.get(option);
+        return value == null ? "" : value;
     }
 
     /** Spillway's own option if it is set, and else the nearest to Flink's compression. */
@@ -71,51 +96,74 @@ public final class Settings {
         return value.name().toLowerCase(Locale.ROOT);
     }
 
-    private static <T extends Enum<T>> Optional<T> choice(
-            Configuration configuration, ConfigOption<T> option) {
-        T[] values = option.defaultValue().getDeclaringClass().getEnumConstants();
-        return read(
-                configuration,
-                option,
-                Arrays.stream(values).map(Settings::nameOf).collect(joining(", ")));
-    }
-
-    private static <T> Optional<T> read(
-            Configuration configuration, ConfigOption<T> option, String allowed) {
+    static <T> Optional<T> read(Configuration configuration, ConfigOption<T> option) {
         try {
             return configuration.getOptional(option);
         } catch (IllegalArgumentException failure) {
-            throw badValue(configuration, option, allowed, failure);
+            throw badValue(configuration, option, failure);
         }
     }
 
     private static IllegalConfigurationException badValue(
-            Configuration configuration,
-            ConfigOption<?> option,
-            String allowed,
-            @Nullable Throwable cause) {
+            Configuration configuration, ConfigOption<?> option, @Nullable Throwable cause) {
         String value = configuration.toMap().get(option.key());
         return new IllegalConfigurationException(
-                "Invalid value '" + value + "' for " + option.key() + ". Allowed: " + allowed + ".",
+                "Invalid value '"
+                        + value
+                        + "' for "
+                        + option.key()
+                        + ". Allowed: "
+                        + allowed(option)
+                        + ".",
                 cause);
+    }
+
+    /** The values of an option, in words. */
+    private static String allowed(ConfigOption<?> option) {
+        Object standard = option.defaultValue();
+        if (standard instanceof Enum) {
+            return Arrays.stream(((Enum<?>) standard).getDeclaringClass().getEnumConstants())
+                    .map(Settings::nameOf)
+                    .collect(joining(", "));
+        }
+        if (standard instanceof Boolean) {
+            return "true, false";
+        }
+        return option.equals(Options.REMOTE_DIR) ? "one URI" : "a size above zero, such as 200gb";
     }
 
     /** One line for each key that looks like Spillway's and is not. */
     public static List<String> warningsFor(Configuration configuration) {
         List<String> known = Options.ALL.stream().map(ConfigOption::key).collect(toList());
         return configuration.keySet().stream()
-                .filter(
-                        key ->
-                                key.toLowerCase(Locale.ROOT).startsWith("spillway.")
-                                        && !known.contains(key))
+                .filter(key -> key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()))
+                .filter(key -> !known.contains(key))
                 .sorted()
                 .map(
                         key ->
-                                "Ignoring the unknown option "
-                                        + key
-                                        + ". Did you mean "
-                                        + nearest(key, known)
-                                        + "?")
+                                SYSTEM_PROPERTIES.contains(key)
+                                        ? "Ignoring "
+                                                + key
+                                                + ", which is a system property. Pass it with -D in env.java.opts.taskmanager."
+                                        : "Ignoring the unknown option "
+                                                + key
+                                                + ". Did you mean "
+                                                + nearest(key, known)
+                                                + "?")
+                .collect(toList());
+    }
+
+    /** One line for each option that was given to Java, and not to Flink. */
+    static List<String> warningsFor(Properties system, Configuration configuration) {
+        return Options.ALL.stream()
+                .filter(
+                        option ->
+                                system.containsKey(option.key()) && !configuration.contains(option))
+                .map(
+                        option ->
+                                "Ignoring the system property "
+                                        + option.key()
+                                        + ". Set it in config.yaml.")
                 .collect(toList());
     }
 

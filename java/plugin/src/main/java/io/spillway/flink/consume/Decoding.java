@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toList;
 
 import io.spillway.StreamReceiver;
 import io.spillway.flink.backend.Backend;
+import io.spillway.flink.observe.InputFigures;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -28,6 +29,7 @@ final class Decoding implements Arrivals, AutoCloseable {
 
     private final int gateIndex;
     private final Backend backend;
+    private final InputFigures figures;
     private final ChannelEnds ends;
     private final Failures failures;
     private final StreamReceiver receiver;
@@ -66,6 +68,7 @@ final class Decoding implements Arrivals, AutoCloseable {
             throws IOException {
         this.gateIndex = gateIndex;
         this.backend = backend;
+        this.figures = inputs.figures;
         this.ends = ends;
         this.failures = failures;
         this.copies = copies;
@@ -75,6 +78,8 @@ final class Decoding implements Arrivals, AutoCloseable {
     @Override
     public void onBuffer(Source source, Buffer buffer) {
         arrival = new Arrival(source, buffer);
+        figures.storedBytes += buffer.getSize();
+        figures.bytesFromCopy += source.equals(copies) ? buffer.getSize() : 0;
     }
 
     @Override
@@ -175,6 +180,7 @@ final class Decoding implements Arrivals, AutoCloseable {
         nextOffset += bytes;
         if (kind == StreamReceiver.Kind.RECORDS) {
             backend.metrics.rawBytesDecoded.add(bytes);
+            figures.rawBytes += bytes;
             Buffer records = decoded.readOnlySlice(offset, bytes).retainBuffer();
             return new BufferOrEvent(records, infoOf(channel), true, false);
         }

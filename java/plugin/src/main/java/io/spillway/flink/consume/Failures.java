@@ -18,11 +18,13 @@ final class Failures {
     private final Inputs inputs;
     private final Backend backend;
     private final Reruns reruns;
+    private final ReleasePolicy policy;
 
     Failures(Inputs inputs, TaskInputs task) {
         this.inputs = inputs;
         this.backend = task.backend;
         this.reruns = task.reruns;
+        this.policy = task.releasePolicy;
     }
 
     /** {@code why} is the host's message, which is empty for a partition that it does not know. */
@@ -32,7 +34,6 @@ final class Failures {
                 Advice.unreadable(
                         source.host(),
                         why.isEmpty() ? inputs.partition(channels.get(0)) + " was not found" : why);
-        ReleasePolicy policy = backend.releasePolicy;
         boolean mayBeFreed = policy != ReleasePolicy.SCHEDULER && reruns.areSafe();
         String message = mayBeFreed ? Advice.lateReader(what, policy) : Advice.heals(what);
         return Reruns.of(partitionsOf(channels), mayBeFreed, message, cause);

@@ -1,8 +1,10 @@
 package io.spillway.flink.consume;
 
 import io.spillway.flink.backend.Backend;
+import io.spillway.flink.backend.TaskContext;
+import io.spillway.flink.observe.InputFigures;
 import io.spillway.flink.observe.LegacyMetrics;
-import io.spillway.flink.release.Reruns;
+import io.spillway.flink.observe.TaskMetrics;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,21 +63,24 @@ public final class Gates {
             PartitionProducerStateProvider producerStates,
             List<InputGateDeploymentDescriptor> descriptors,
             List<ResultPartition> outputs,
-            Reruns reruns) {
+            TaskContext context) {
         List<IndexedInputGate> gates = new ArrayList<>();
         List<SingleInputGate> measured = new ArrayList<>();
         if (descriptors.stream().noneMatch(this::takes)) {
             measured.addAll(netty.createInputGates(owner, producerStates, descriptors));
             gates.addAll(measured);
         } else {
-            TaskInputs task = new TaskInputs(this, owner, producerStates, reruns);
+            TaskInputs task = new TaskInputs(this, owner, producerStates, context);
+            List<InputFigures> figures = new ArrayList<>();
             for (InputGateDeploymentDescriptor descriptor : descriptors) {
                 var id =
                         new InputGateID(
                                 descriptor.getConsumedResultId(), owner.getExecutionAttemptID());
                 if (takes(descriptor)) {
-                    StreamGate gate =
-                            new SpillwayInputGate(gates.size(), GateLayout.of(descriptor), task);
+                    Inputs inputs = GateLayout.of(descriptor);
+                    inputs.mayHaveCopies = context.settings().wantsCopies;
+                    figures.add(inputs.figures);
+                    StreamGate gate = new SpillwayInputGate(gates.size(), inputs, task);
                     watch(id, gate::update, gate.closeFuture());
                     gates.add(gate);
                     measured.add(gate.networkGate());
@@ -90,6 +95,7 @@ public final class Gates {
                 }
             }
             registerMetrics(owner, measured);
+            TaskMetrics.registerInputs(owner.getParentGroup(), figures);
         }
         LegacyMetrics.register(isDetailed(), owner.getParentGroup(), outputs, measured);
         return gates;

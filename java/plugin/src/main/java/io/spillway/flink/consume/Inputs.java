@@ -2,6 +2,7 @@ package io.spillway.flink.consume;
 
 import io.spillway.SpillwayException;
 import io.spillway.StreamReceiver;
+import io.spillway.flink.observe.InputFigures;
 import io.spillway.flink.release.Reruns;
 import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.wire.Protocol;
@@ -27,6 +28,10 @@ import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
 final class Inputs {
     final IntermediateDataSetID result;
     final ResultPartitionType type;
+    final InputFigures figures = new InputFigures();
+
+    /** The JobManager marks partitions as copied even if their job has chosen otherwise. */
+    boolean mayHaveCopies;
 
     private final ShuffleDescriptor[] descriptors;
     private final int[] starts;
@@ -83,7 +88,8 @@ final class Inputs {
 
     /** Whether every input has a copy to go on from. */
     boolean areCopied() {
-        return Arrays.stream(descriptors).allMatch(CopiedDescriptor.class::isInstance);
+        return mayHaveCopies
+                && Arrays.stream(descriptors).allMatch(CopiedDescriptor.class::isInstance);
     }
 
     /** Flink's channels take no subclass. */

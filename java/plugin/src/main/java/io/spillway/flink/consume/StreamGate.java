@@ -76,6 +76,7 @@ abstract class StreamGate extends IndexedInputGate {
     }
 
     private void wake() {
+        inputs.figures.waiting.stop();
         available.complete(null);
     }
 
@@ -152,6 +153,8 @@ abstract class StreamGate extends IndexedInputGate {
         }
         if (next.isPresent()) {
             wake();
+        } else if (!available.isDone()) {
+            inputs.figures.waiting.start();
         }
         return next;
     }

@@ -1,6 +1,8 @@
 package io.spillway.flink.consume;
 
+import io.spillway.ReleasePolicy;
 import io.spillway.flink.backend.Backend;
+import io.spillway.flink.backend.TaskContext;
 import io.spillway.flink.release.Reruns;
 import java.util.List;
 import org.apache.flink.runtime.deployment.InputGateDeploymentDescriptor;
@@ -25,6 +27,7 @@ final class TaskInputs {
     final Backend backend;
     final KnownHosts knownHosts;
     final Reruns reruns;
+    final ReleasePolicy releasePolicy;
     final InputChannelMetrics metrics;
     final NettyShuffleEnvironment netty;
     final TaskEventPublisher events;
@@ -47,14 +50,15 @@ final class TaskInputs {
             Gates gates,
             ShuffleIOOwnerContext owner,
             PartitionProducerStateProvider producerStates,
-            Reruns reruns) {
+            TaskContext context) {
         this.backend = gates.backend;
         this.knownHosts = gates.knownHosts;
         this.netty = gates.netty;
         this.events = gates.events;
         this.owner = owner;
         this.producerStates = producerStates;
-        this.reruns = reruns;
+        this.reruns = context.reruns;
+        this.releasePolicy = context.settings().releasePolicy;
         this.metrics = new InputChannelMetrics(owner.getInputGroup(), owner.getParentGroup());
     }
 

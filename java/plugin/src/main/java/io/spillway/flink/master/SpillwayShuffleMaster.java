@@ -1,6 +1,5 @@
 package io.spillway.flink.master;
 
-import io.spillway.ReleasePolicy;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.release.SelfRelease;
 import io.spillway.flink.wire.MissingInputsException;
@@ -31,7 +30,6 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("try") // Flink declares what close() throws.
 public final class SpillwayShuffleMaster extends NettyShuffleMaster {
     private final Map<JobID, JobPartitions> jobs = new ConcurrentHashMap<>();
-    private final boolean freesEarly;
     private final @Nullable Copies copies;
 
     public SpillwayShuffleMaster(ShuffleMasterContext context) {
@@ -41,8 +39,6 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
                 settings.remoteDir
                         .flatMap(dir -> Copies.in(dir, context.getConfiguration()))
                         .orElse(null);
-        // With copies, what consumption frees is never missing.
-        freesEarly = settings.releasePolicy != ReleasePolicy.SCHEDULER && copies == null;
     }
 
     @Override
@@ -113,8 +109,8 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
     private void track(JobID job, ResultPartitionID partition, boolean isCovered) {
         JobPartitions partitions = jobs.get(job);
         if (partitions != null) {
-            partitions.add(
-                    partition, freesEarly && isCovered && SelfRelease.isOfFirstAttempt(partition));
+            // Only its tasks see a job's policy, so their report says whether one is in force.
+            partitions.add(partition, isCovered && SelfRelease.isOfFirstAttempt(partition));
         }
     }
 

@@ -98,13 +98,19 @@ public final class Advice {
     }
 
     public static String keepsData(ReleasePolicy policy) {
-        return "A job was planned with adaptive joins on, so its data stays until the scheduler"
+        return "It was planned with adaptive joins on, so its data stays until the scheduler"
                 + " releases it. For "
                 + Options.RELEASE_POLICY.key()
                 + ": "
                 + Settings.nameOf(policy)
                 + " to apply to such jobs, "
                 + TURN_ADAPTIVE_JOINS_OFF;
+    }
+
+    public static String notCopiedThere() {
+        return "Ignoring this TaskManager's "
+                + Options.REMOTE_DIR.key()
+                + ". The JobManager's counts, and it has none or another.";
     }
 
     public static String lateReader(String what, ReleasePolicy policy) {

@@ -12,12 +12,14 @@ import org.apache.flink.metrics.MetricGroup;
 /** A TaskManager's gauges under {@code Status.Shuffle.Spillway}. */
 @Internal
 public final class SpillwayMetrics {
+    public final LongAdder estimatedLz4BytesWritten = new LongAdder();
     public final LongAdder rawBytesDecoded = new LongAdder();
     public final LongAdder checksumFailuresAtGates = new LongAdder();
     public final LongAdder remoteBytesWritten = new LongAdder();
     public final LongAdder remoteBytesRead = new LongAdder();
     public final LongAdder remoteRetries = new LongAdder();
     public final LongAdder switchesToCopy = new LongAdder();
+    public final DiskUsers diskUsers = new DiskUsers();
 
     private final Store store;
     private final MetricGroup group;
@@ -27,15 +29,19 @@ public final class SpillwayMetrics {
 
     private boolean isStoreClosed;
 
-    public SpillwayMetrics(Store store, MetricGroup parent) {
+    public SpillwayMetrics(Store store, long maxDiskBytes, MetricGroup parent) {
         this.store = store;
-        this.group = parent.addGroup("Shuffle").addGroup("Spillway");
+        this.group = TaskMetrics.groupIn(parent);
         this.lastStats = store.stats();
         gauge("rawBytesWritten", Stats::rawBytesWritten);
         gauge("storedBytesWritten", Stats::storedBytesWritten);
+        gauge("estimatedLz4BytesWritten", stats -> estimatedLz4BytesWritten.sum());
         gauge("storedBytesRead", Stats::storedBytesRead);
         gauge("rawBytesDecoded", stats -> rawBytesDecoded.sum());
         gauge("diskBytesInUse", Stats::diskBytesInUse);
+        gauge("diskQuotaBytes", stats -> maxDiskBytes == Long.MAX_VALUE ? 0 : maxDiskBytes);
+        Gauge<String> diskByJob = diskUsers::toJson;
+        group.gauge("diskByJob", diskByJob);
         gauge("livePartitions", Stats::livePartitions);
         gauge("liveViews", Stats::liveViews);
         gauge("openFiles", Stats::openFiles);
@@ -56,8 +62,7 @@ public final class SpillwayMetrics {
     }
 
     private void gauge(String name, ToLongFunction<Stats> value) {
-        Gauge<Long> gauge = () -> value.applyAsLong(stats());
-        group.gauge(name, gauge);
+        TaskMetrics.gauge(group, name, () -> value.applyAsLong(stats()));
     }
 
     private Stats stats() {

@@ -8,13 +8,16 @@ import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
 import io.spillway.Writer;
 import io.spillway.flink.backend.Backend;
+import io.spillway.flink.backend.TaskContext;
 import io.spillway.flink.observe.Advice;
-import io.spillway.flink.release.Reruns;
+import io.spillway.flink.observe.OutputFigures;
 import io.spillway.flink.release.SelfRelease;
 import io.spillway.flink.remote.CopiedDescriptor;
+import io.spillway.flink.remote.RemoteFolder;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.RejectedExecutionException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.deployment.ResultPartitionDeploymentDescriptor;
@@ -24,7 +27,7 @@ import org.apache.flink.runtime.io.network.api.EndOfData;
 import org.apache.flink.runtime.io.network.api.EndOfPartitionEvent;
 import org.apache.flink.runtime.io.network.api.StopMode;
 import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
-import org.apache.flink.runtime.io.network.partition.ResultPartition;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -35,9 +38,10 @@ import org.slf4j.LoggerFactory;
 public final class SpillwayResultPartition extends StreamingPartition {
     private static final Logger RELEASES = LoggerFactory.getLogger(SpillwayResultPartition.class);
 
-    private final Reruns reruns;
+    private final TaskContext task;
+    private final PartitionFigures figures = new PartitionFigures(this::subpartitionBytes);
     private final boolean mayReleaseItself;
-    private final @Nullable CopiedDescriptor copy;
+    private final @Nullable CopiedDescriptor placeOfCopy;
     private volatile @Nullable Upload upload;
 
     /** Guards the three fields below. It is never held across a callback or a disk write. */
@@ -61,7 +65,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
             NettyShuffleEnvironment netty,
             Backend backend,
             StreamServer server,
-            Reruns reruns) {
+            TaskContext task) {
         super(
                 taskName,
                 index,
@@ -74,24 +78,50 @@ public final class SpillwayResultPartition extends StreamingPartition {
                 server);
         isNumberOfPartitionConsumerUndefined(descriptor.isNumberOfPartitionConsumerUndefined());
         this.unreportedBytes = new long[numSubpartitions];
-        this.reruns = reruns;
+        this.task = task;
         this.mayReleaseItself = SelfRelease.covers(descriptor);
         ShuffleDescriptor where = descriptor.getShuffleDescriptor();
-        this.copy = where instanceof CopiedDescriptor ? (CopiedDescriptor) where : null;
+        this.placeOfCopy = where instanceof CopiedDescriptor ? (CopiedDescriptor) where : null;
     }
 
-    /** Whether an output is Spillway's, and on this TaskManager alone. */
-    public static boolean lacksCopy(ResultPartition output) {
-        return output instanceof SpillwayResultPartition
-                && ((SpillwayResultPartition) output).copy == null;
+    private @Nullable CopiedDescriptor copy() {
+        return task.settings().wantsCopies ? placeOfCopy : null;
+    }
+
+    /** {@code remoteDir} is the one in this TaskManager's own options. */
+    public void warnOfIgnoredOptions(Optional<RemoteFolder> remoteDir) {
+        ReleasePolicy policy = task.settings().releasePolicy;
+        if (policy != ReleasePolicy.SCHEDULER && copy() == null && !task.reruns.areSafe()) {
+            task.warn(Advice.keepsData(policy));
+        }
+        if (remoteDir.isPresent()
+                && partitionType == ResultPartitionType.BLOCKING
+                && (placeOfCopy == null || !placeOfCopy.folder().isIn(remoteDir.get()))) {
+            task.warn(Advice.notCopiedThere());
+        }
+    }
+
+    public OutputFigures figures() {
+        return figures;
+    }
+
+    /** For a gauge, which can bear a figure that is a little off. */
+    private long[] subpartitionBytes() {
+        long[] bytes = resultPartitionBytes.createSnapshot().getSubpartitionBytes();
+        long[] unreported = unreportedBytes;
+        for (int subpartition = 0; subpartition < unreported.length; subpartition++) {
+            bytes[subpartition] += unreported[subpartition] + unreportedBroadcastBytes;
+        }
+        return bytes;
     }
 
     @Override
     protected void setupInternal() throws IOException {
+        CopiedDescriptor copy = copy();
         // With a copy, a late reader costs no rerun.
         ReleasePolicy policy =
-                copy != null || (mayReleaseItself && reruns.areSafe())
-                        ? backend.releasePolicy
+                copy != null || (mayReleaseItself && task.reruns.areSafe())
+                        ? task.settings().releasePolicy
                         : ReleasePolicy.SCHEDULER;
         NetworkWriteMemory pages = new NetworkWriteMemory(bufferPool, backend.segmentBytes);
         PartitionOptions options =
@@ -100,6 +130,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
                         .releasePolicy(policy)
                         .onConsumed(this::onConsumed)
                         .writeMemory(pages);
+        task.describe(options);
         // Outside the lock, since the first one may try out the file system.
         GrowingFile file =
                 copy == null ? null : new GrowingFile(backend.store, options, copy.fileId());
@@ -112,6 +143,8 @@ public final class SpillwayResultPartition extends StreamingPartition {
             }
             partition = created;
             memory = pages;
+            figures.partition = created;
+            backend.metrics.diskUsers.add(task.origin(), figures);
             backend.partitions.add(
                     partitionId, created, policy != ReleasePolicy.SCHEDULER, copy != null);
             if (copy != null && file != null) {
@@ -155,7 +188,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
             bytesInOpenBuffer %= backend.segmentBytes;
             Upload copying = upload;
             if (copying != null) {
-                copying.keepUp();
+                figures.copyWait.time(copying::keepUp);
             }
         }
     }
@@ -199,11 +232,12 @@ public final class SpillwayResultPartition extends StreamingPartition {
         } catch (SpillwayException.DiskFull full) {
             throw explained(full);
         }
+        backend.metrics.estimatedLz4BytesWritten.add(figures.estimatedLz4Bytes());
         Upload copying = upload;
         if (copying != null) {
             // Other tasks can use the write memory while this one waits.
             releaseWriteMemory();
-            copying.finish(resultPartitionBytes.createSnapshot());
+            figures.copyWait.time(() -> copying.finish(resultPartitionBytes.createSnapshot()));
         }
         super.finish();
         writer = null;
@@ -278,7 +312,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
             isWriterClosed = true;
         }
         if (isReleased() || !isFinished()) {
-            backend.partitions.remove(partitionId);
+            forget();
             current.close();
         }
     }
@@ -306,11 +340,16 @@ public final class SpillwayResultPartition extends StreamingPartition {
                 partitionId,
                 getOwningTaskName(),
                 wasConsumed ? "consumption" : "scheduler");
-        backend.partitions.remove(partitionId);
+        forget();
         // Closing waits for a running write, so that is left to the task if it may be in one.
         if (closesAtOnce) {
             current.close();
         }
+    }
+
+    private void forget() {
+        backend.partitions.remove(partitionId);
+        backend.metrics.diskUsers.remove(task.origin(), figures);
     }
 
     /** The store's callback. It comes on a thread that may hold a channel's or a gate's lock. */

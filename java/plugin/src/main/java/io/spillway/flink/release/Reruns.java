@@ -5,10 +5,9 @@ import io.spillway.flink.wire.MissingInputsException;
 import java.io.IOException;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.runtime.io.network.partition.PartitionProducerStateProvider;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.consumer.PartitionConnectionException;
-import org.apache.flink.runtime.taskmanager.Task;
 import org.apache.flink.runtime.throwable.ThrowableAnnotation;
 import org.apache.flink.runtime.throwable.ThrowableType;
 import org.jspecify.annotations.Nullable;
@@ -21,11 +20,8 @@ import org.jspecify.annotations.Nullable;
 public final class Reruns {
     private volatile boolean areSafe = true;
 
-    /** Flink makes a task's outputs first, and shows the task only when it makes the inputs. */
-    public void learnFrom(PartitionProducerStateProvider owner) {
-        if (owner instanceof Task) {
-            areSafe = !AdaptiveJoins.arePossibleIn(((Task) owner).getJobConfiguration());
-        }
+    public void learnFrom(ReadableConfig job) {
+        areSafe = !AdaptiveJoins.arePossibleIn(job);
     }
 
     /** Known by the time that the task's outputs and inputs are set up. */

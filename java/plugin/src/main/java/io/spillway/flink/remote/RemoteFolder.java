@@ -104,6 +104,10 @@ public final class RemoteFolder implements Serializable {
         return new RemoteFolder(new Path(path(), name).toString());
     }
 
+    public boolean isIn(RemoteFolder other) {
+        return uri.startsWith(other.uri.endsWith("/") ? other.uri : other.uri + "/");
+    }
+
     public Path path() {
         return new Path(uri);
     }

@@ -6,11 +6,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.spillway.Codec;
 import io.spillway.ReadMode;
 import io.spillway.ReleasePolicy;
+import io.spillway.flink.SpillwayShuffleServiceFactory;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.GlobalConfiguration;
 import org.apache.flink.configuration.MemorySize;
@@ -47,6 +51,7 @@ class SettingsTest {
             value = {
                 "spillway.release-policy | eager | scheduler, consumed, incremental",
                 "spillway.codec | lz4 | auto, fast, small, none",
+                "spillway.remote.enabled | maybe | true, false",
                 "spillway.read-mode | 3 | pread, mmap",
                 "spillway.disk.max-size | plenty | a size above zero",
                 "spillway.disk.max-size | 0 | a size above zero",
@@ -99,6 +104,83 @@ class SettingsTest {
         Map<String, String> off =
                 Map.of("taskmanager.network.batch-shuffle.compression.enabled", "false");
         assertThat(codecOf(Configuration.fromMap(off))).isEqualTo(Codec.NONE);
+    }
+
+    @Test
+    void anOptionThatWasGivenToJavaIsNamedUnlessFlinkHasItToo() {
+        Properties system = new Properties();
+        system.setProperty("spillway.codec", "fast");
+        system.setProperty("spillway.read-mode", "mmap");
+        assertThat(
+                        Settings.warningsFor(
+                                system,
+                                Configuration.fromMap(Map.of("spillway.read-mode", "mmap"))))
+                .singleElement()
+                .asString()
+                .contains("system property spillway.codec");
+    }
+
+    @Test
+    void aJobChoosesItsCodecItsPolicyAndItsCopies() {
+        Settings cluster =
+                new Settings(
+                        Configuration.fromMap(Map.of("spillway.release-policy", "incremental")));
+        JobSettings plain = new JobSettings(cluster, new Configuration());
+        JobSettings own =
+                new JobSettings(
+                        cluster,
+                        Configuration.fromMap(
+                                Map.of(
+                                        "spillway.codec",
+                                        "Small",
+                                        "spillway.release-policy",
+                                        "scheduler",
+                                        "spillway.remote.enabled",
+                                        "false")));
+
+        assertThat(List.of(plain.codec, plain.releasePolicy, plain.wantsCopies, plain.warnings))
+                .containsExactly(Optional.empty(), ReleasePolicy.INCREMENTAL, true, List.of());
+        assertThat(List.of(own.codec, own.releasePolicy, own.wantsCopies, own.warnings))
+                .containsExactly(
+                        Optional.of(Codec.SMALL), ReleasePolicy.SCHEDULER, false, List.of());
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "spillway.read-mode, mmap, belongs to the cluster",
+        "spillway.disk.max-size, 1gb, belongs to the cluster",
+        "spillway.remote.dir, file:///elsewhere, belongs to the cluster",
+        "spillway.remote.enabled, true, no spillway.remote.dir",
+        "spillway.codec, lz4, 'auto, fast'",
+        "spillway.disk.max-size, plenty, a size",
+        "spillway.codecs, fast, Did you mean",
+        "spillway.library.path, /lib, system property",
+        "shuffle-service-factory.class, org.example.Another, the same shuffle"
+    })
+    void anOptionOfAJobThatHasNoEffectIsNamed(String key, String value, String why) {
+        var job =
+                new JobSettings(
+                        new Settings(new Configuration()),
+                        Configuration.fromMap(Map.of(key, value)));
+        assertThat(job.warnings).singleElement().asString().contains(key, why);
+    }
+
+    @Test
+    void aJobThatRepeatsTheClustersOptionsGetsNoWarning() {
+        Configuration both =
+                Configuration.fromMap(
+                        Map.of(
+                                "shuffle-service-factory.class",
+                                SpillwayShuffleServiceFactory.class.getName(),
+                                "spillway.read-mode",
+                                "mmap",
+                                "spillway.disk.max-size",
+                                "1gb",
+                                "spillway.remote.dir",
+                                "file:///shared",
+                                "spillway.remote.enabled",
+                                "true"));
+        assertThat(new JobSettings(new Settings(both), both).warnings).isEmpty();
     }
 
     private static Codec codecOf(Configuration configuration) {
