@@ -177,7 +177,7 @@ class ReleaseByConsumptionTest {
 
         try (Received consumer = new Received(pair.consumer().openGate(sample.output(), 0, 0))) {
             consumer.readOne();
-            assertThat(pair.producer().gauge("storedBytesRead")).isGreaterThan(10 << 10);
+            assertThat(pair.producer().gauge("storedBytesRead")).isGreaterThan(pair.producer().gauge("diskBytesInUse") - 1000);
         }
 
         assertKept(sample.output());

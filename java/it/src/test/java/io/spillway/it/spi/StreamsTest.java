@@ -1,5 +1,8 @@
 package io.spillway.it.spi;
 
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.runtime.io.network.partition.ResultPartition;
+
 import static io.spillway.it.spi.Nodes.SPILLWAY;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -139,7 +142,9 @@ class StreamsTest {
             pair.consumer().environment().createResultPartitionWriters(task, List.of());
             GateSpec spec = specOf(List.of(Sample.write(pair.producer(), 1, 100)), 0);
 
-            Received.all(pair.consumer().openGate(task, spec));
+            InputGate gate = pair.consumer().openGate(task, spec);
+            registerAsATaskDoes(pair.consumer().environment(), metrics, gate);
+            Received.all(gate);
 
             assertThat(metrics.value(route.isRemote ? "numBytesInRemote" : "numBytesInLocal"))
                     .isBetween(99L << 10, 102L << 10);
@@ -151,6 +156,15 @@ class StreamsTest {
                 .containsExactlyInAnyOrderElementsOf(seen.get(Nodes.FLINK).names());
         assertThat(seen.get(SPILLWAY).names().contains("buffers.inputQueueLength"))
                 .isEqualTo("1.20".equals(System.getProperty("test.flink")));
+    }
+
+    /** A task of Flink 1 adds the older names, but only on Flink's own shuffle. */
+    private static void registerAsATaskDoes(Object environment, MetricGroup metrics, InputGate gate) throws Exception {
+        for (var method : environment.getClass().getMethods()) {
+            if (method.getName().equals("registerLegacyNetworkMetrics")) {
+                method.invoke(environment, metrics, new ResultPartition[0], new InputGate[] {gate});
+            }
+        }
     }
 
     @Test
