@@ -125,5 +125,6 @@ mod portable {
         assert_eq!(punch_hole(file.as_file(), 0..1).unwrap_err().kind(), Unsupported);
         assert_eq!(read_cached_at(file.as_file(), &mut [0], 0).unwrap_err().kind(), Unsupported);
         assert!(!is_known_to_be_local(file.path()));
+        keep_no_access_time(file.as_file());
     }
 }

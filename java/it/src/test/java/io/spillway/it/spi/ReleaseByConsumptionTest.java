@@ -177,7 +177,8 @@ class ReleaseByConsumptionTest {
 
         try (Received consumer = new Received(pair.consumer().openGate(sample.output(), 0, 0))) {
             consumer.readOne();
-            assertThat(pair.producer().gauge("storedBytesRead")).isGreaterThan(pair.producer().gauge("diskBytesInUse") - 1000);
+            assertThat(pair.producer().gauge("storedBytesRead"))
+                    .isGreaterThan(pair.producer().gauge("diskBytesInUse") - 1000);
         }
 
         assertKept(sample.output());

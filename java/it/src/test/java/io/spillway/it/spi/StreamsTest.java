@@ -1,8 +1,5 @@
 package io.spillway.it.spi;
 
-import org.apache.flink.metrics.MetricGroup;
-import org.apache.flink.runtime.io.network.partition.ResultPartition;
-
 import static io.spillway.it.spi.Nodes.SPILLWAY;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -23,8 +20,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.runtime.executiongraph.PartitionInfo;
 import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
+import org.apache.flink.runtime.io.network.partition.ResultPartition;
 import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
 import org.apache.flink.runtime.shuffle.ShuffleIOOwnerContext;
 import org.apache.flink.runtime.shuffle.UnknownShuffleDescriptor;
@@ -159,11 +158,29 @@ class StreamsTest {
     }
 
     /** A task of Flink 1 adds the older names, but only on Flink's own shuffle. */
-    private static void registerAsATaskDoes(Object environment, MetricGroup metrics, InputGate gate) throws Exception {
+    private static void registerAsATaskDoes(Object environment, MetricGroup metrics, InputGate gate)
+            throws Exception {
         for (var method : environment.getClass().getMethods()) {
             if (method.getName().equals("registerLegacyNetworkMetrics")) {
                 method.invoke(environment, metrics, new ResultPartition[0], new InputGate[] {gate});
             }
+        }
+    }
+
+    @Test
+    void theTasksOwnThreadEndsTheRecoveryAsOnFlinksOwnShuffle() throws Exception {
+        for (NodeOptions shuffle : List.of(Nodes.FLINK, SPILLWAY)) {
+            ShuffleNode node = nodes.start(shuffle);
+            InputGate gate = node.declareGate(specOf(write(node, 1), 0));
+            gate.setup();
+
+            gate.finishReadRecoveredState();
+
+            assertThat(gate.getStateConsumedFuture()).isNotDone();
+            assertThat(gate.getAvailableFuture()).isDone();
+            assertThat(gate.pollNext()).isEmpty();
+            assertThat(gate.getStateConsumedFuture()).isDone();
+            gate.close();
         }
     }
 

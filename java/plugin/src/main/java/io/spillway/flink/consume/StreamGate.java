@@ -49,6 +49,8 @@ abstract class StreamGate extends IndexedInputGate {
     private volatile CompletableFuture<?> available = new CompletableFuture<>();
     private volatile @Nullable IOException failure;
 
+    private volatile boolean mayEndRecovery;
+
     /** Another thread has the gate, for {@link SlowWork}. */
     private volatile boolean isAway;
 
@@ -160,6 +162,10 @@ abstract class StreamGate extends IndexedInputGate {
     }
 
     private Optional<BufferOrEvent> pollOnce() throws IOException, InterruptedException {
+        if (mayEndRecovery) {
+            mayEndRecovery = false;
+            recovered.complete(null);
+        }
         if (isAway) {
             return Optional.empty();
         }
@@ -286,9 +292,13 @@ abstract class StreamGate extends IndexedInputGate {
 
     // A blocking input has no state to recover, no checkpoints, and no producer to hold back.
 
+    /**
+     * The next poll ends the recovery. A task fails if another thread does, and is a moment late.
+     */
     @Override
     public void finishReadRecoveredState() {
-        recovered.complete(null);
+        mayEndRecovery = true;
+        wake();
     }
 
     @Override

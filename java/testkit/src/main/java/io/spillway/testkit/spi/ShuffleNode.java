@@ -145,6 +145,16 @@ public final class ShuffleNode implements AutoCloseable {
         return open(newTask("consumer"), descriptors);
     }
 
+    /** The gate of a new task, which still awaits its {@code setup()}. */
+    public IndexedInputGate declareGate(GateSpec spec) throws IOException {
+        return environment
+                .createInputGates(
+                        newTask("consumer"),
+                        (result, partition, answer) -> {},
+                        List.of(spec.toDescriptor()))
+                .get(0);
+    }
+
     /** The gate of a task that the caller has made. */
     public IndexedInputGate openGate(ShuffleIOOwnerContext task, GateSpec spec)
             throws IOException, InterruptedException {
