@@ -152,6 +152,7 @@ class StreamsTest {
             metrics.names().forEach(metrics::value);
         }
         assertThat(seen.get(SPILLWAY).names())
+                .filteredOn(name -> !name.startsWith("Shuffle.Spillway."))
                 .containsExactlyInAnyOrderElementsOf(seen.get(Nodes.FLINK).names());
         assertThat(seen.get(SPILLWAY).names().contains("buffers.inputQueueLength"))
                 .isEqualTo("1.20".equals(System.getProperty("test.flink")));
