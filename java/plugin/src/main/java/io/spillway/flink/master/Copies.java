@@ -58,18 +58,6 @@ final class Copies implements AutoCloseable {
     /** By the name of their folder. */
     private final Map<String, Run> runs = new ConcurrentHashMap<>();
 
-    /** What one JobMaster's tasks have written. */
-    private static final class Run {
-        final JobID job;
-        final RemoteFolder folder;
-        final Set<ResultPartitionID> partitions = ConcurrentHashMap.newKeySet();
-
-        Run(JobID job, RemoteFolder folder) {
-            this.job = job;
-            this.folder = folder;
-        }
-    }
-
     private Copies(RemoteFolder root, Configuration configuration) {
         this.root = root;
         this.recoversJobs = configuration.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED);
@@ -131,7 +119,7 @@ final class Copies implements AutoCloseable {
             ResultPartitionID partition = report.getPartition().getResultPartitionID();
             if (!unreported.remove(partition)) {
                 // The scheduler never tracks it, and so never releases it.
-                deleteLater(CopiedDescriptor.folderOf(runOf(job, partition).folder, partition));
+                deleteLater(runOf(job, partition), partition);
             }
         }
         Collection<PartitionWithMetrics> found = new ConcurrentLinkedQueue<>(reported);
@@ -199,7 +187,7 @@ final class Copies implements AutoCloseable {
     void delete(ResultPartitionID partition) {
         for (Run run : runs.values()) {
             if (run.partitions.remove(partition)) {
-                deleteLater(CopiedDescriptor.folderOf(run.folder, partition));
+                deleteLater(run, partition);
             }
         }
     }
@@ -212,16 +200,28 @@ final class Copies implements AutoCloseable {
         List<Run> ended =
                 runs.values().stream().filter(run -> run.job.equals(job)).collect(toList());
         runs.values().removeAll(ended);
-        if (!recoversJobs || ended.stream().allMatch(run -> run.partitions.isEmpty())) {
-            ended.forEach(run -> deleteLater(run.folder));
+        boolean isOver = !recoversJobs || ended.stream().allMatch(run -> run.partitions.isEmpty());
+        if (isOver) {
+            ended.forEach(Run::skipSingleDeletes);
         }
+        later(
+                () -> {
+                    // Flink forgets a failed or cancelled attempt without releasing it.
+                    if (isOver || ended.stream().noneMatch(Run::mayHoldFinishedCopy)) {
+                        ended.forEach(Run::deleteAll);
+                    }
+                });
     }
 
-    private void deleteLater(RemoteFolder folder) {
+    private void deleteLater(Run run, ResultPartitionID partition) {
+        later(() -> run.delete(partition));
+    }
+
+    private void later(Runnable delete) {
         try {
-            threads.execute(folder::delete);
+            threads.execute(delete);
         } catch (RejectedExecutionException closed) {
-            LOG.warn("{} stays, since the JobManager is stopping.", folder);
+            LOG.warn("Some copies stay in {}, since the JobManager is stopping.", root);
         }
     }
 

@@ -42,10 +42,14 @@ public final class Summary {
         }
     }
 
+    public static boolean exists(FileSystem files, RemoteFolder copy) throws IOException {
+        return files.exists(new Path(copy.path(), NAME));
+    }
+
     public static ResultPartitionBytes read(FileSystem files, RemoteFolder copy)
             throws IOException {
         Path path = new Path(copy.path(), NAME);
-        if (!files.exists(path)) {
+        if (!exists(files, copy)) {
             throw new RemoteFolder.Unrepeatable("it was never finished");
         }
         CRC32C check = new CRC32C();
