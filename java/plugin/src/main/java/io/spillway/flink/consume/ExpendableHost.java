@@ -105,7 +105,7 @@ final class ExpendableHost implements NetworkFeeder {
     /** A buffer, the stream's end, or null. */
     private @Nullable BufferOrEvent next() throws IOException, InterruptedException {
         if (connecting == null) {
-            throw new IOException("it has not answered lately");
+            throw passedOver();
         }
         if (connecting.isDone()) {
             requestOnce(connecting);
@@ -117,12 +117,23 @@ final class ExpendableHost implements NetworkFeeder {
                 host.onGreeting((Greeting) item.getEvent());
             }
         }
-        if (deadline != null && deadline.takeTick() && host.staysSilent()) {
+        if (deadline == null || !deadline.takeTick()) {
+            return null;
+        }
+        // A join reads one gate after the other, and must not wait at each.
+        if (task.knownHosts.isLost(host.taskManager)) {
+            throw passedOver();
+        }
+        if (host.staysSilent()) {
             task.knownHosts.noteLost(
                     host.taskManager, task.backend.hostTimeout.multipliedBy(DEADLINES_LOST));
             throw failures.silent(host);
         }
         return null;
+    }
+
+    private static IOException passedOver() {
+        return new IOException("it has not answered lately");
     }
 
     private void requestOnce(Future<?> connected) throws IOException, InterruptedException {

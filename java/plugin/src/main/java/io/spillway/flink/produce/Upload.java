@@ -165,7 +165,8 @@ final class Upload {
                 break;
             }
             try {
-                TimeUnit.NANOSECONDS.timedWait(this, left);
+                // Progress wakes nobody, and the deadline counts from when it is seen.
+                TimeUnit.NANOSECONDS.timedWait(this, Math.min(left, patience.toNanos() / 10));
             } catch (InterruptedException interrupted) {
                 Thread.currentThread().interrupt();
                 throw new InterruptedIOException("Interrupted while copying a partition.");
