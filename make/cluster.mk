@@ -2,20 +2,23 @@
 
 # Maven has no whole distribution of Flink, but its two Python packages together make one.
 CLUSTER_FLINK := 2.3
-CLUSTER_FLINK_RELEASE := 2.3.0
+CLUSTER_FLINK_RELEASE := $(if $(filter 1.20,$(CLUSTER_FLINK)),1.20.5,2.3.0)
 CLUSTER_HOME := target/flink-$(CLUSTER_FLINK_RELEASE)
 PYTHON ?= python3
 
 plugin_jar = $(abspath target/jars/spillway-flink-$(1)-$(VERSION).jar)
 CLUSTER_PROPERTIES = -Dflink.home=$(abspath $(CLUSTER_HOME)) -Dspillway.jar=$(call plugin_jar,$(CLUSTER_FLINK))
 
-# Only scripts and jars are taken from the wheels, so any platform's will do.
+# Only scripts and jars are taken from the wheels, so any platform's will do. Flink 1's jars come in
+# a source archive.
+PIP_DOWNLOAD = $(PYTHON) -m pip download --quiet --no-deps --dest $@.part
 $(CLUSTER_HOME):
 	rm -rf $@.part
-	$(PYTHON) -m pip download --quiet --no-deps --only-binary :all: --python-version 3.11 \
-	  --platform manylinux2014_x86_64 --dest $@.part \
-	  apache-flink==$(CLUSTER_FLINK_RELEASE) apache-flink-libraries==$(CLUSTER_FLINK_RELEASE)
+	$(PIP_DOWNLOAD) --only-binary :all: --python-version 3.11 --platform manylinux2014_x86_64 \
+	  --platform manylinux1_x86_64 apache-flink==$(CLUSTER_FLINK_RELEASE)
+	$(PIP_DOWNLOAD) apache-flink-libraries==$(CLUSTER_FLINK_RELEASE)
 	for wheel in $@.part/*.whl; do $(PYTHON) -m zipfile -e $$wheel $@.part || exit; done
+	test -d $@.part/pyflink/lib || { tar -xzf $@.part/*.tar.gz -C $@.part && cp -R $@.part/*/deps/* $@.part/pyflink; }
 	chmod +x $@.part/pyflink/bin/*
 	mv $@.part/pyflink $@
 	rm -rf $@.part
@@ -29,8 +32,8 @@ REPEATS ?= 10
 CLUSTERS ?= $(if $(filter 1,$(REPEATS)),1,3)
 SLOW ?= yes
 JUNIT_PARALLEL := -Djunit.jupiter.execution.parallel
-FAULT_PROPERTIES = -Dfault.repeats=$(REPEATS) -Dspillway.readme=$(abspath README.md) \
-  -Dmaven.test.additionalClasspath=$(abspath $(CLUSTER_HOME)/lib/flink-csv-$(CLUSTER_FLINK_RELEASE).jar) \
+CSV_PROPERTIES = -Dmaven.test.additionalClasspath=$(abspath $(CLUSTER_HOME)/lib/flink-csv-$(CLUSTER_FLINK_RELEASE).jar)
+FAULT_PROPERTIES = -Dfault.repeats=$(REPEATS) -Dspillway.readme=$(abspath README.md) $(CSV_PROPERTIES) \
   $(JUNIT_PARALLEL).enabled=true $(JUNIT_PARALLEL).config.strategy=fixed \
   $(JUNIT_PARALLEL).config.fixed.parallelism=$(CLUSTERS) $(JUNIT_PARALLEL).config.fixed.max-pool-size=$(CLUSTERS)
 comma := ,
@@ -40,6 +43,7 @@ cluster-test: cluster-setup ## Test the plugin's jar on a real Flink cluster (ne
 	$(MAKE) jars FLINK=$(firstword $(FLINKS))
 	rm -rf target/cluster-test
 	JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 $(MAVEN) -Dflink=$(CLUSTER_FLINK) -pl it -am \
-	  -Dgroups=cluster -Dtest.excludedGroups=soak$(if $(filter no,$(SLOW)),$(comma)slow) $(if $(TESTS),-Dtest='$(TESTS)') \
+	  -Dgroups=cluster -Dtest.excludedGroups=soak,remote$(if $(filter no,$(SLOW)),$(comma)slow) $(if $(TESTS),-Dtest='$(TESTS)') \
 	  $(CLUSTER_PROPERTIES) $(FAULT_PROPERTIES) \
 	  -Dspillway.wrong.jar=$(call plugin_jar,$(firstword $(FLINKS))) package
+	$(if $(TESTS)$(filter no,$(SLOW)),,$(MAKE) cluster-test-remote)

@@ -8,6 +8,7 @@ import io.spillway.testkit.jobs.Numbers;
 import io.spillway.testkit.jobs.Settings;
 import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
+import io.spillway.testkit.remote.LocalStore;
 import java.nio.file.Path;
 import org.apache.flink.core.execution.JobClient;
 import org.junit.jupiter.api.Test;
@@ -24,6 +25,10 @@ class JobRecoveryTest {
             Settings.DEFAULTS
                     .with("execution.batch.job-recovery.enabled", true)
                     .with("execution.batch.job-recovery.snapshot.min-pause", "0s");
+
+    /** Flink waits 30 seconds for a partition that no TaskManager reports. */
+    private static final Settings IMPATIENT_RECOVERY =
+            RECOVERY.with("execution.batch.job-recovery.previous-worker.recovery.timeout", "1s");
 
     @TempDir private Path scratch;
 
@@ -48,7 +53,7 @@ class JobRecoveryTest {
     @ValueSource(strings = {"consumed", "incremental"})
     void theResultIsRightThoughEarlierPartitionsWereConsumed(String policy) throws Exception {
         try (EmbeddedCluster cluster =
-                Jobs.startWithPolicy(policy, RECOVERY.with(Settings.restarts(10)))) {
+                Jobs.startWithPolicy(policy, IMPATIENT_RECOVERY.with(Settings.restarts(10)))) {
             Turnstile turnstile = new Turnstile(scratch, TASKS - HELD_TASKS);
             JobClient job = holdInTheLastStage(cluster, turnstile);
             assertThat(cluster.metrics().spillway("releasedByConsumption")).isPositive();
@@ -57,6 +62,33 @@ class JobRecoveryTest {
 
             assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
             Jobs.awaitNothingHeld(cluster);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 2})
+    void copiesAreReusedAndDeletedInTheEnd(int lostTaskManagers) throws Exception {
+        LocalStore store = new LocalStore(scratch.resolve("store"));
+        Settings recovery = lostTaskManagers == 0 ? RECOVERY : IMPATIENT_RECOVERY;
+        try (EmbeddedCluster cluster =
+                EmbeddedCluster.start(Settings.SPILLWAY.with(store.settings()).with(recovery))) {
+            Turnstile turnstile = new Turnstile(scratch, TASKS - HELD_TASKS);
+            JobClient job = holdInTheLastStage(cluster, turnstile);
+            long written = cluster.metrics().spillway("rawBytesWritten");
+
+            revokeLeadership(cluster, job);
+            for (int lost = 0; lost < lostTaskManagers; lost++) {
+                cluster.replaceTaskManager();
+            }
+            grantLeadership(cluster, job, turnstile);
+
+            assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
+            assertThat(cluster.metrics().spillway("rawBytesWritten"))
+                    .isEqualTo(lostTaskManagers == 0 ? written : 0);
+            assertThat(cluster.metrics().spillway("switchesToCopy"))
+                    .isEqualTo(lostTaskManagers == 0 ? 0 : HELD_TASKS * TASKS);
+            Jobs.awaitNothingHeld(cluster);
+            store.awaitEmpty();
         }
     }
 
@@ -87,10 +119,20 @@ class JobRecoveryTest {
 
     private static void failOver(EmbeddedCluster cluster, JobClient job, Turnstile turnstile)
             throws Exception {
+        revokeLeadership(cluster, job);
+        grantLeadership(cluster, job, turnstile);
+    }
+
+    private static void revokeLeadership(EmbeddedCluster cluster, JobClient job) throws Exception {
         var leadership = cluster.flink().getHaLeadershipControl().orElseThrow();
         leadership.revokeJobMasterLeadership(job.getJobID()).get();
         Await.until("the held tasks are gone", () -> cluster.metrics().spillway("liveViews") == 0);
+    }
+
+    private static void grantLeadership(EmbeddedCluster cluster, JobClient job, Turnstile turnstile)
+            throws Exception {
         turnstile.open();
+        var leadership = cluster.flink().getHaLeadershipControl().orElseThrow();
         leadership.grantJobMasterLeadership(job.getJobID()).get();
     }
 }

@@ -21,6 +21,10 @@ final class Jobs {
     /** Large enough that each of the 22 queries has a result other than null or zero. */
     static final double TPCH_SCALE = 0.02;
 
+    /** How the planner names a join of large tables. Flink 1 has no adaptive joins. */
+    static final String DEFAULT_JOIN =
+            "1.20".equals(System.getProperty("test.flink")) ? "HashJoin" : "AdaptiveJoin";
+
     /** Makes the adaptive scheduler choose parallelisms above 1 even for small data. */
     static final Settings SMALL_TASKS =
             Settings.DEFAULTS

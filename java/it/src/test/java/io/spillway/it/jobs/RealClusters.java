@@ -12,6 +12,9 @@ final class RealClusters {
     /** Marks the tests that wait for minutes. */
     static final String SLOW = "slow";
 
+    /** Marks the tests behind {@code make cluster-test-remote}. */
+    static final String REMOTE = "remote";
+
     private RealClusters() {}
 
     static StandaloneCluster startJobManager(NodeSpec spec) throws IOException {

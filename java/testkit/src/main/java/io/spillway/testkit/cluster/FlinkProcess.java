@@ -66,6 +66,22 @@ public final class FlinkProcess {
         helpersOfTheScript.forEach(ProcessHandle::destroyForcibly);
     }
 
+    /** Sends SIGSTOP. The process keeps its sockets, and answers on none. */
+    public void freeze() throws IOException, InterruptedException {
+        signal("STOP");
+    }
+
+    public void thaw() throws IOException, InterruptedException {
+        signal("CONT");
+    }
+
+    private void signal(String name) throws IOException, InterruptedException {
+        String command = "kill -" + name + " " + process.pid();
+        if (new ProcessBuilder("sh", "-c", command).start().waitFor() != 0) {
+            throw new IOException(command + " has failed");
+        }
+    }
+
     public String log() throws IOException {
         return Files.readString(log);
     }

@@ -64,6 +64,25 @@ public final class RestApi {
         return names;
     }
 
+    /** A task's latest attempt. The first has the number 0. */
+    public record Attempt(String stage, int subtask, int number, String taskManager) {}
+
+    public List<Attempt> attempts(JobID job) throws IOException, InterruptedException {
+        List<Attempt> attempts = new ArrayList<>();
+        for (JsonNode stage : get("/jobs/" + job).get("vertices")) {
+            String path = "/jobs/" + job + "/vertices/" + stage.get("id").asText();
+            for (JsonNode task : get(path).get("subtasks")) {
+                attempts.add(
+                        new Attempt(
+                                stage.get("name").asText(),
+                                task.get("subtask").asInt(),
+                                task.get("attempt").asInt(),
+                                task.get("taskmanager-id").asText()));
+            }
+        }
+        return attempts;
+    }
+
     private JsonNode get(String path) throws IOException, InterruptedException {
         HttpResponse<String> response = send(path);
         if (response.statusCode() != OK) {

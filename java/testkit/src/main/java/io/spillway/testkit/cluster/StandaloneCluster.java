@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -54,19 +55,26 @@ public final class StandaloneCluster implements AutoCloseable {
                         .with("metrics.fetcher.update-interval", "100ms")
                         // A TaskManager that is up before its JobManager would wait ten seconds.
                         .with("cluster.registration.error-delay", "500ms");
-        jobManager = start("jobmanager.sh", "jobmanager", jobManagerSpec);
+        jobManager = start("jobmanager.sh", "jobmanager", jobManagerSpec.with(wiring));
     }
 
     /** Starts a TaskManager, and does not wait for it. */
     public FlinkProcess addTaskManager(NodeSpec spec) throws IOException {
+        return addTaskManager(spec, temporaryFiles);
+    }
+
+    /** The same with an {@code io.tmp.dirs} of its own, as on another host. */
+    public FlinkProcess addTaskManager(NodeSpec spec, Path disk) throws IOException {
         String id = "taskmanager-" + taskManagers.size();
-        FlinkProcess process =
-                start(
-                        "taskmanager.sh",
-                        id,
-                        spec.with(Settings.DEFAULTS.with("taskmanager.resource-id", id)));
+        Settings own = wiring.with("taskmanager.resource-id", id).with("io.tmp.dirs", disk);
+        FlinkProcess process = start("taskmanager.sh", id, spec.with(own));
         taskManagers.put(id, process);
         return process;
+    }
+
+    /** The process that the REST API knows by this id. */
+    public FlinkProcess taskManager(String id) {
+        return Objects.requireNonNull(taskManagers.get(id), id);
     }
 
     /** Waits until these TaskManagers, and no others, are registered. */
@@ -145,7 +153,7 @@ public final class StandaloneCluster implements AutoCloseable {
         return new FlinkProcess(
                 script,
                 List.of("start-foreground"),
-                spec.with(wiring),
+                spec,
                 Files.createDirectory(directory.resolve(name)));
     }
 

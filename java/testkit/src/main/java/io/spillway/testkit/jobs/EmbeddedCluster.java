@@ -52,6 +52,7 @@ public final class EmbeddedCluster implements AutoCloseable {
     private final Settings settings;
     private final MetricCollector metrics = new MetricCollector();
     private final MiniCluster flink;
+    private int lostTaskManagers;
 
     private EmbeddedCluster(Settings overrides) throws IOException {
         directory = Files.createTempDirectory("spillway-cluster-");
@@ -81,19 +82,27 @@ public final class EmbeddedCluster implements AutoCloseable {
         EmbeddedCluster cluster = new EmbeddedCluster(settings);
         try {
             cluster.flink.start();
-            Await.until(
-                    "both TaskManagers register",
-                    () ->
-                            cluster.flink
-                                            .requestClusterOverview()
-                                            .get()
-                                            .getNumTaskManagersConnected()
-                                    == TASK_MANAGERS);
+            cluster.awaitTaskManagers();
             return cluster;
         } catch (Exception failure) {
             cluster.close();
             throw failure;
         }
+    }
+
+    /** Ends the older TaskManager, whose files go with it, and starts another. */
+    public void replaceTaskManager() throws Exception {
+        flink.terminateTaskManager(lostTaskManagers++).get();
+        flink.startTaskManager();
+        awaitTaskManagers();
+    }
+
+    private void awaitTaskManagers() throws Exception {
+        Await.until(
+                "both TaskManagers register",
+                () ->
+                        flink.requestClusterOverview().get().getNumTaskManagersConnected()
+                                == TASK_MANAGERS);
     }
 
     /** An environment whose jobs run here, in batch mode. */

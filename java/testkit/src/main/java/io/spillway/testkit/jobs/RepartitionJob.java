@@ -2,6 +2,8 @@ package io.spillway.testkit.jobs;
 
 import java.util.stream.LongStream;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.functions.MapFunction;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.data.RowData;
@@ -25,20 +27,49 @@ public record RepartitionJob(double scale, long rows, int shuffles, int parallel
     }
 
     public void plan(StreamExecutionEnvironment environment) {
-        InternalTypeInfo<RowData> type =
-                InternalTypeInfo.of(TpchData.rowType(TABLE).getLogicalType());
-        DataStream<RowData> stream =
-                environment
-                        .fromSource(
-                                source(scale, rows, parallelism),
-                                WatermarkStrategy.noWatermarks(),
-                                TABLE,
-                                type)
-                        .setParallelism(parallelism);
-        for (int shuffle = 0; shuffle < shuffles; shuffle++) {
-            stream = repartition(stream, shuffle).map(row -> row, type).setParallelism(parallelism);
+        Tally.take(shuffle(scan(environment), shuffles), parallelism, RepartitionJob::fingerprint);
+    }
+
+    /** The same, with a function that sees each row's number in the last stage. */
+    public void plan(StreamExecutionEnvironment environment, MapFunction<Long, Long> inLastStage) {
+        tally(shuffle(scan(environment), shuffles), inLastStage);
+    }
+
+    /** The same, with a second reader of the first shuffle. So each row counts twice. */
+    public void planWithSharedScan(
+            StreamExecutionEnvironment environment, MapFunction<Long, Long> inSecondReader) {
+        // Flink writes one result for consumers that have the same partitioning and parallelism.
+        DataStream<RowData> shared = scan(environment).rebalance();
+        tally(shared, inSecondReader);
+        Tally.take(shuffle(relay(shared), shuffles - 1), parallelism, RepartitionJob::fingerprint);
+    }
+
+    private DataStream<RowData> scan(StreamExecutionEnvironment environment) {
+        return environment
+                .fromSource(
+                        source(scale, rows, parallelism),
+                        WatermarkStrategy.noWatermarks(),
+                        TABLE,
+                        InternalTypeInfo.<RowData>of(TpchData.rowType(TABLE).getLogicalType()))
+                .setParallelism(parallelism);
+    }
+
+    private DataStream<RowData> shuffle(DataStream<RowData> input, int times) {
+        DataStream<RowData> stream = input;
+        for (int shuffle = 0; shuffle < times; shuffle++) {
+            stream = relay(repartition(stream, shuffle));
         }
-        Tally.take(stream, parallelism, RepartitionJob::fingerprint);
+        return stream;
+    }
+
+    private DataStream<RowData> relay(DataStream<RowData> stream) {
+        return stream.map(row -> row, stream.getType()).setParallelism(parallelism);
+    }
+
+    private void tally(DataStream<RowData> stream, MapFunction<Long, Long> hook) {
+        var numbers =
+                stream.map(RepartitionJob::fingerprint, Types.LONG).setParallelism(parallelism);
+        Tally.take(numbers.map(hook).setParallelism(parallelism), parallelism);
     }
 
     public Tally expected() {

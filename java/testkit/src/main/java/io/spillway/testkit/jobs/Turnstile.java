@@ -52,10 +52,12 @@ public final class Turnstile implements Serializable {
         return new Holding(this, AT_CLOSE);
     }
 
+    public int arrivals() {
+        return Objects.requireNonNull(arrivals.list()).length;
+    }
+
     public void awaitArrivals(int tasks) throws Exception {
-        Await.until(
-                tasks + " tasks arrive",
-                () -> Objects.requireNonNull(arrivals.list()).length >= tasks);
+        Await.until(tasks + " tasks arrive", () -> arrivals() >= tasks);
     }
 
     /** Lets every task pass, now and later. */

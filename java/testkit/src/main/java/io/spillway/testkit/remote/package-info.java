@@ -1,0 +1,2 @@
+/** Places for the remote copy: a local folder, and a real S3 server on loopback. */
+package io.spillway.testkit.remote;
