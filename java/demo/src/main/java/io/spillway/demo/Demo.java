@@ -11,5 +11,7 @@ public final class Demo {
         ReleaseTour.byTheScheduler();
         Console.heading("3. Release by consumption needs no scheduler");
         ReleaseTour.byConsumption();
+        Console.heading("4. With a remote copy, a lost TaskManager costs no finished work");
+        LossTour.run();
     }
 }

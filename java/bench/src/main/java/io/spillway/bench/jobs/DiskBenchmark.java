@@ -80,7 +80,7 @@ public final class DiskBenchmark {
             Reports.write(
                     "disk",
                     contenders.cluster(FLINK).files().directory(),
-                    conditions + table(runs),
+                    conditions + table(runs) + SharedScanDisk.measure(job, flags.settings()),
                     plot(runs));
         }
     }

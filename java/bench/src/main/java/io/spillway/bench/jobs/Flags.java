@@ -2,7 +2,6 @@ package io.spillway.bench.jobs;
 
 import io.spillway.testkit.jobs.Settings;
 import java.util.List;
-import java.util.stream.Stream;
 import org.apache.commons.cli.CommandLine;
 import org.apache.commons.cli.DefaultParser;
 import org.apache.commons.cli.HelpFormatter;
@@ -53,8 +52,12 @@ public final class Flags {
         return Double.parseDouble(text(flag));
     }
 
+    List<String> texts(Flag flag) {
+        return List.of(text(flag).split(",", -1));
+    }
+
     List<Integer> integers(Flag flag) {
-        return Stream.of(text(flag).split(",", -1)).map(Integer::valueOf).toList();
+        return texts(flag).stream().map(Integer::valueOf).toList();
     }
 
     public Settings settings() {
