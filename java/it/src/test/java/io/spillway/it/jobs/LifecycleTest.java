@@ -22,6 +22,9 @@ class LifecycleTest {
     private static final long COUNT = 1_000_000;
     private static final int TASKS = 4;
 
+    /** Encoded, these numbers fit a gate's buffers, and no view would still be open. */
+    private static final Settings UNENCODED = Settings.DEFAULTS.with("spillway.codec", "none");
+
     @TempDir private Path scratch;
 
     @ParameterizedTest
@@ -45,7 +48,7 @@ class LifecycleTest {
     @ParameterizedTest
     @ValueSource(strings = {"scheduler", "consumed", "incremental"})
     void aJobCancelledWhileReadingLeavesNothing(String policy) throws Exception {
-        try (EmbeddedCluster cluster = Jobs.startWithPolicy(policy, Settings.DEFAULTS)) {
+        try (EmbeddedCluster cluster = Jobs.startWithPolicy(policy, UNENCODED)) {
             JobClient job = holdWhileReading(cluster, new Turnstile(scratch));
 
             job.cancel().get();
@@ -56,7 +59,7 @@ class LifecycleTest {
 
     @Test
     void aJobThatFailsWhileReadingLeavesNothing() throws Exception {
-        try (EmbeddedCluster cluster = EmbeddedCluster.start(Settings.SPILLWAY)) {
+        try (EmbeddedCluster cluster = EmbeddedCluster.start(Settings.SPILLWAY.with(UNENCODED))) {
             Turnstile turnstile = new Turnstile(scratch);
             JobClient job = holdWhileReading(cluster, turnstile);
 
@@ -69,8 +72,7 @@ class LifecycleTest {
 
     @Test
     void aJobCancelledWhileWritingLeavesNothing() throws Exception {
-        try (EmbeddedCluster cluster =
-                EmbeddedCluster.start(Settings.SPILLWAY.with("spillway.codec", "none"))) {
+        try (EmbeddedCluster cluster = EmbeddedCluster.start(Settings.SPILLWAY.with(UNENCODED))) {
             var environment = cluster.environment();
             Tally.take(Numbers.scatter(Numbers.upTo(environment, 1L << 40, 1)), TASKS);
             JobClient job = environment.executeAsync();
