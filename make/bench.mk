@@ -1,4 +1,4 @@
-.PHONY: bench bench-full bench-exchange bench-release bench-classes
+.PHONY: bench bench-full bench-exchange bench-release bench-estimate bench-classes
 
 # A heap that is fixed and touched at start-up leaves the growth of the resident size to the shuffle.
 BENCH_JAVA = $(JAVA) -Xms3g -Xmx3g -XX:+AlwaysPreTouch -Dfile.encoding=UTF-8 $(JAVA_ARGS) -cp $(call classpath,bench)
@@ -19,6 +19,9 @@ bench-exchange: bench-classes ## Measure only the all-to-all exchanges (ARGS=--h
 
 bench-release: bench-classes ## Measure the release of a partition with 1,000 stalled consumers
 	@$(BENCH_JAVA) io.spillway.bench.spi.ReleaseBenchmark $(ARGS)
+
+bench-estimate: bench-classes bench-data ## Compare the LZ4 estimate with Flink's files (ARGS="MIB SUBPARTITIONS...")
+	@$(BENCH_JAVA) io.spillway.bench.spi.EstimateBenchmark $(ARGS)
 
 bench-classes: native
 	$(call package,bench)

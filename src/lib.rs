@@ -21,7 +21,7 @@
 //! # Ok::<(), spillway::Error>(())
 //! ```
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "command")]
 #[doc(hidden)]
 pub mod cli;
 mod disk;

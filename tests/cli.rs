@@ -50,6 +50,13 @@ fn spillway(arguments: &[&str], path: &Path) -> (i32, String) {
     )
 }
 
+fn json_of(options: &[&str], path: &Path) -> serde_json::Value {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_spillway"));
+    let output = command.args(["inspect", "--json"]).args(options).arg(path).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
 #[track_caller]
 fn assert_says(result: (i32, String), status: i32, words: &[&str]) {
     assert_eq!(result.0, status, "{}", result.1);
@@ -123,6 +130,68 @@ fn a_punched_hole_is_not_damage() {
         assert_says(spillway(&["verify"], &fixture.file), 0, &["2 subpartitions freed"]);
         assert_says(spillway(&["inspect"], &fixture.file), 0, &["8, of which 2 are freed"]);
     }
+}
+
+/// Cuts the fixture's file into a copy of four parts, and returns the remote folder and the copy's.
+fn copy_of(fixture: &Fixture) -> (tempfile::TempDir, PathBuf) {
+    let (remote, bytes) = (tempfile::tempdir().unwrap(), fs::read(&fixture.file).unwrap());
+    let copy = remote.path().join("spillway-job-run/partition");
+    fs::create_dir_all(&copy).unwrap();
+    for (number, part) in bytes.chunks(bytes.len() / 4 + 7).enumerate() {
+        fs::write(copy.join(format!("part-{number}")), part).unwrap();
+    }
+    (remote, copy)
+}
+
+#[test]
+fn a_copy_reads_as_its_file_does() {
+    let fixture = skewed_partition();
+    let (remote, copy) = copy_of(&fixture);
+    fs::create_dir(remote.path().join("results")).unwrap();
+    fs::write(remote.path().join("results/part-0"), "a job's own output").unwrap();
+    let uri = PathBuf::from(format!("file://{}", remote.path().display()));
+    let sizes = |path: &Path| json_of(&[], path)["partitions"][0]["subpartitions"].take();
+    assert!(sizes(&fixture.file).is_array());
+    for path in [remote.path(), &copy, &uri] {
+        assert_says(spillway(&["verify"], path), 0, &["partition: ok (", "1 whole, 0 failed"]);
+        assert_eq!(sizes(path), sizes(&fixture.file));
+    }
+    let elsewhere = spillway(&["verify"], Path::new("mock://user:secret@store/copies"));
+    assert!(!elsewhere.1.contains("secret"));
+    assert_says(elsewhere, 2, &["io.spillway.flink.command.Main verify mock://"]);
+}
+
+#[test]
+fn a_part_that_is_missing_or_cut_is_named() {
+    let fixture = skewed_partition();
+    for (part, cut, message) in [
+        ("part-0", false, "part-0 is missing"),
+        ("part-2", false, "part-2 is missing"),
+        ("part-3", false, "unfinished"),
+        ("part-0", true, "part-0 is cut short"),
+        ("part-1", true, "part-1 is cut short"),
+    ] {
+        let (remote, copy) = copy_of(&fixture);
+        let (path, bytes) = (copy.join(part), fs::read(copy.join(part)).unwrap());
+        if cut { fs::write(path, &bytes[..100]) } else { fs::remove_file(path) }.unwrap();
+        for command in ["verify", "inspect"] {
+            assert_says(spillway(&[command], remote.path()), 1, &[message]);
+        }
+    }
+}
+
+#[test]
+fn compare_gives_the_sizes_that_the_codecs_store() {
+    let fixture = skewed_partition();
+    let json = json_of(&["--compare"], &fixture.file);
+    let (total, comparison) = (&json["partitions"][0]["total"], &json["jobs"][0]["comparison"]);
+    let number = |value: &serde_json::Value| value.as_u64().unwrap();
+    let size = |codec: &str| number(&comparison[codec]["stored_bytes"]);
+    assert_eq!(size("none"), number(&total["raw_bytes"]) + 16 * number(&total["frames"]));
+    assert!(size("auto").abs_diff(number(&total["stored_bytes"])) < size("auto") / 20, "{json}");
+    assert!(size("small") < size("lz4") && size("lz4") < size("none") / 2, "{json}");
+    let table = ["in 1 file: job unknown", "of lz4", "  small "];
+    assert_says(spillway(&["inspect", "--jobs", "--compare"], &fixture.file), 0, &table);
 }
 
 #[test]

@@ -1,34 +1,72 @@
 //! `spillway inspect`.
 
+use super::files::Stored;
 use super::human_bytes;
+use super::jobs::{Sums, name_and_id};
+use super::progress::Progress;
 use super::scan::{Depth, Sizes, Summary, scan};
+use crate::layout::Label;
 use serde_json::{Value, json};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const MAX_BUCKETS: u64 = 10;
 const BAR_COLUMNS: usize = 40;
 
-/// Returns whether all files are whole, as far as their headers show.
-pub(super) fn run(files: &[PathBuf], as_json: bool, out: &mut dyn Write) -> io::Result<bool> {
-    let mut all_whole = true;
-    let mut objects = Vec::new();
-    for path in files {
-        let scanned = scan(path, Depth::Headers, &mut |_| {});
-        all_whole &= scanned.as_ref().is_ok_and(|summary| summary.problems.is_empty());
-        match scanned {
-            Ok(summary) if as_json => objects.push(to_json(path, &summary)),
-            Err(problem) if as_json => {
-                objects.push(json!({ "file": path.to_string_lossy(), "problems": [problem] }))
+pub(super) struct Style {
+    pub(super) depth: Depth,
+    pub(super) as_json: bool,
+    /// Leaves out each file that has no problem.
+    pub(super) only_sums: bool,
+}
+
+/// Returns whether all files are whole, as far as was read.
+pub(super) fn run(files: &[Stored], style: Style, out: &mut dyn Write) -> io::Result<bool> {
+    let (mut all_whole, mut objects) = (true, Vec::new());
+    let (mut sums, mut progress) = (Sums::default(), Progress::new(files));
+    for file in files {
+        let (path, scanned) = (&file.whole.path, scan(file, style.depth, &mut progress));
+        let found = scanned.as_ref().ok();
+        let (label, tried) = found.map(|found| (&found.label, &found.comparison)).unzip();
+        sums.add(&file.whole, label.and_then(Option::as_ref), tried.and_then(Option::as_ref));
+        all_whole &= found.is_some_and(|summary| summary.problems.is_empty());
+        let problems = match scanned {
+            Ok(summary) if style.only_sums => summary.problems,
+            Ok(summary) if style.as_json => {
+                objects.push(to_json(path, &summary));
+                continue;
             }
-            Ok(summary) => print(path, &summary, out)?,
-            Err(problem) => writeln!(out, "{}\n  PROBLEM        {problem}\n", path.display())?,
+            Ok(summary) => {
+                print(path, &summary, out)?;
+                continue;
+            }
+            Err(problem) => vec![problem],
+        };
+        if !problems.is_empty() && style.as_json {
+            objects.push(json!({ "file": path.to_string_lossy(), "problems": problems }));
+        } else if !problems.is_empty() {
+            const LEAD: &str = "\n  PROBLEM        ";
+            writeln!(out, "{}{LEAD}{}\n", path.display(), problems.join(LEAD))?;
         }
     }
-    if as_json {
-        writeln!(out, "{}", json!({ "partitions": objects }))?;
+    if style.as_json {
+        writeln!(out, "{}", json!({ "partitions": objects, "jobs": sums.to_json() }))?;
+    } else if sums.knows_a_job() || style.depth != Depth::Headers {
+        sums.print(out)?;
     }
     Ok(all_whole)
+}
+
+fn owner_to_json(label: &Label) -> Value {
+    let Label { job_id, job_name, vertex_id, vertex_name, subtask, attempt } = label;
+    json!({
+        "job_id": job_id,
+        "job_name": job_name,
+        "vertex_id": vertex_id,
+        "vertex_name": vertex_name,
+        "subtask": subtask,
+        "attempt": attempt,
+    })
 }
 
 fn ratio(sizes: Sizes) -> Option<f64> {
@@ -43,6 +81,7 @@ fn to_json(path: &Path, summary: &Summary) -> Value {
         "file": path.to_string_lossy(),
         "problems": summary.problems,
         "id": format!("{:016x}", summary.partition_id),
+        "owner": summary.label.as_ref().map(owner_to_json),
         "format_version": summary.version,
         "file_bytes": summary.file_bytes,
         "allocated_bytes": summary.allocated_bytes,
@@ -70,6 +109,11 @@ fn print(path: &Path, summary: &Summary, out: &mut dyn Write) -> io::Result<()> 
         "partition",
         &format!("{:016x}, format version {}", summary.partition_id, summary.version),
     )?;
+    if let Some(label) = &summary.label {
+        line("job", &name_and_id(&label.job_name, &label.job_id))?;
+        line("vertex", &name_and_id(&label.vertex_name, &label.vertex_id))?;
+        line("subtask", &format!("{}, attempt {}", label.subtask, label.attempt))?;
+    }
     let (length, allocated) =
         (human_bytes(summary.file_bytes), human_bytes(summary.allocated_bytes));
     line(

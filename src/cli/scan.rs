@@ -1,15 +1,19 @@
 //! Sums up a whole file through its directory, and goes on past damage wherever that allows.
 
+use super::compare::{Comparison, Trial};
+use super::files::Stored;
+use super::progress::Progress;
 use crate::frame::{Flaw, HEADER_BYTES, Header, Method, Place, decode_payload, verify};
-use crate::layout::FREED_MARK;
+use crate::layout::{FILE_HEADER_BYTES, FREED_MARK, FileHeader, Label};
 use crate::limits::MAX_FRAME_BYTES;
-use crate::read::{CUT_SHORT, Found, LocalFile, Outline, Outside, Source, Stop};
+use crate::read::{CUT_SHORT, Found, Outline, Outside, Source, Stop};
 use crate::read::{MISCOUNTED, describe, read_header};
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::io;
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+
+/// This many runs of frames are put in the file's order, in which a disk or a copy reads fastest.
+const SORTED_RUNS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sizes {
@@ -26,17 +30,22 @@ impl std::ops::AddAssign for Sizes {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Depth {
+    /// Reads only the file's header and label.
+    Label,
     /// Reads frame headers alone, and takes them on trust.
     Headers,
     /// Verifies and decodes every frame.
     Payloads,
+    /// Also encodes it again in every way.
+    Codecs,
 }
 
 #[derive(Default)]
 pub(super) struct Summary {
     pub(super) partition_id: u64,
+    pub(super) label: Option<Label>,
     pub(super) version: u32,
     pub(super) file_bytes: u64,
     pub(super) allocated_bytes: u64,
@@ -46,6 +55,7 @@ pub(super) struct Summary {
     pub(super) broadcast: Sizes,
     pub(super) subpartitions: Vec<Sizes>,
     pub(super) freed: Vec<bool>,
+    pub(super) comparison: Option<Comparison>,
     /// Empty if the file is whole.
     pub(super) problems: Vec<String>,
 }
@@ -58,43 +68,82 @@ impl Summary {
     }
 }
 
-/// `progress` gets the bytes looked at. The error is for a file that is no partition at all.
+/// The error is for a file that is no partition at all.
 pub(super) fn scan(
-    path: &Path,
+    file: &Stored,
     depth: Depth,
-    progress: &mut dyn FnMut(u64),
+    progress: &mut Progress,
 ) -> Result<Summary, String> {
-    let unreadable = |error| format!("cannot read it: {error}");
-    let metadata = path.metadata().map_err(unreadable)?;
-    if !metadata.is_file() {
-        return Err("not a Spillway partition: it is no regular file".into());
-    }
-    let source = LocalFile(File::open(path).map_err(unreadable)?);
-    let mut file = Outside { source: &source, size: metadata.len() };
+    progress.show(0);
+    let scanned = open_and_scan(file, depth, progress);
+    progress.finish(file);
+    scanned
+}
+
+fn open_and_scan(
+    stored: &Stored,
+    depth: Depth,
+    progress: &mut Progress,
+) -> Result<Summary, String> {
+    let unreadable = |error: io::Error| match error.kind() {
+        io::ErrorKind::InvalidData => error.to_string(),
+        _ => format!("cannot read it: {error}"),
+    };
+    let (source, broken_part) = stored.open().map_err(unreadable)?;
+    let mut file = Outside { source: &*source, size: source.size().map_err(unreadable)? };
     // A reader needs only the footer, so the header is checked here.
-    let header = read_header(&mut file).map_err(|error| error.to_string())?;
-    let outline = Outline::read(file).map_err(|error| error.to_string())?;
-    if header != (outline.header, outline.version) {
-        return Err("damaged data in the file header: it does not match the footer".into());
-    }
-    let count = outline.header.subpartitions as usize;
-    let summary = Summary {
-        partition_id: outline.header.partition_id,
-        version: outline.version,
-        file_bytes: metadata.len(),
-        allocated_bytes: metadata.blocks() * 512,
-        subpartitions: vec![Sizes::default(); count],
-        freed: vec![false; count],
-        problems: outline.defect.iter().map(ToString::to_string).collect(),
+    let (header, version) = read_header(&mut file)
+        .map_err(|error| broken_part.clone().unwrap_or_else(|| error.to_string()))?;
+    let mut summary = Summary {
+        partition_id: header.partition_id,
+        version,
+        file_bytes: file.size,
+        allocated_bytes: stored.whole.allocated_bytes,
+        problems: Vec::from_iter(broken_part),
         ..Summary::default()
     };
+    match read_label(&mut file, header) {
+        Ok(label) => summary.label = label,
+        Err(stop) => summary.problems.push(describe("the label")(stop).to_string()),
+    }
+    if depth == Depth::Label {
+        return Ok(summary);
+    }
+
+    let outline = Outline::read(file).map_err(|error| error.to_string())?;
+    if (header, version) != (outline.header, outline.version) {
+        return Err("damaged data in the file header: it does not match the footer".into());
+    }
+    summary.subpartitions = vec![Sizes::default(); header.subpartitions as usize];
+    summary.freed = vec![false; header.subpartitions as usize];
+    summary.problems.extend(outline.defect.iter().map(ToString::to_string));
+    summary.problems.dedup();
     let buffer = || vec![0; HEADER_BYTES + MAX_FRAME_BYTES];
-    let (marks, frame, decoded) = (outline.marks_offset, buffer(), buffer());
-    let mut scanner =
-        Scanner { file, depth, summary, marks, frame, decoded, scanned_bytes: 0, progress };
+    let mut scanner = Scanner {
+        file,
+        depth,
+        summary,
+        marks: outline.marks_offset,
+        frame: buffer(),
+        decoded: buffer(),
+        scanned_bytes: 0,
+        progress,
+        runs: Vec::new(),
+        trial: (depth == Depth::Codecs).then(Trial::new),
+    };
     scanner.read_marks();
     outline.directory.survey(&mut file, &mut |found| scanner.visit(found));
-    Ok(scanner.summary)
+    scanner.scan_runs();
+    Ok(Summary { comparison: scanner.trial.map(|trial| trial.comparison), ..scanner.summary })
+}
+
+fn read_label(file: &mut Outside<'_>, header: FileHeader) -> Result<Option<Label>, Stop> {
+    const START: u64 = FILE_HEADER_BYTES as u64;
+    let mut bytes = [0; FILE_HEADER_BYTES];
+    file.read_all(&mut bytes, 0)?;
+    let bytes = file.load(START..START + u64::from(FileHeader::label_bytes_in(&bytes)))?;
+    let parse = || Label::parse(&bytes, Place::in_file(header.partition_id, START));
+    (!bytes.is_empty()).then(parse).transpose().map_err(|flaw| Stop::Flawed(START, flaw))
 }
 
 struct Scanner<'a> {
@@ -106,7 +155,10 @@ struct Scanner<'a> {
     frame: Vec<u8>,
     decoded: Vec<u8>,
     scanned_bytes: u64,
-    progress: &'a mut dyn FnMut(u64),
+    progress: &'a mut Progress,
+    /// Those not scanned yet, each with its count of frames if that is known.
+    runs: Vec<(Range<u64>, Owner, Option<u32>)>,
+    trial: Option<Trial>,
 }
 
 /// Whose frames a run holds.
@@ -145,22 +197,40 @@ impl Scanner<'_> {
                 self.summary.events += u64::from(is_event);
             }
             Found::Frames { subpartition: None, bytes, count } => {
-                self.scan_run(bytes, Owner::Broadcast, count);
+                self.add_run(bytes, Owner::Broadcast, count);
             }
             Found::Frames { subpartition: Some(index), bytes, count } => {
                 if self.summary.freed.get(index as usize) == Some(&false) {
-                    self.scan_run(bytes, Owner::Subpartition(index as usize), count);
+                    self.add_run(bytes, Owner::Subpartition(index as usize), count);
                 }
             }
-            Found::EventFrame(bytes) => self.scan_run(bytes, Owner::Event, None),
+            Found::EventFrame(bytes) => self.add_run(bytes, Owner::Event, None),
             Found::Problem(stop) => self.note(stop),
+        }
+    }
+
+    fn add_run(&mut self, run: Range<u64>, owner: Owner, count: Option<u32>) {
+        if !run.is_empty() || count.is_some_and(|frames| frames > 0) {
+            self.runs.push((run, owner, count));
+        }
+        if self.runs.len() == SORTED_RUNS {
+            self.scan_runs();
+        }
+    }
+
+    fn scan_runs(&mut self) {
+        self.runs.sort_by_key(|(run, ..)| run.start);
+        for (run, owner, count) in std::mem::take(&mut self.runs) {
+            if !matches!(owner, Owner::Subpartition(index) if self.summary.freed[index]) {
+                self.scan_run(run, owner, count);
+            }
         }
     }
 
     fn scan_run(&mut self, mut run: Range<u64>, owner: Owner, count: Option<u32>) {
         let (start, known_problems, mut frames) = (run.start, self.summary.problems.len(), 0);
         while !run.is_empty() {
-            (self.progress)(self.scanned_bytes);
+            self.progress.show(self.scanned_bytes);
             let (header, flaw) = match self.read_frame(&run) {
                 Ok(header) => (Some(header), self.check_frame(header, run.start).err()),
                 Err(Stop::Flawed(_, flaw)) if flaw != CUT_SHORT => (None, Some(flaw)),
@@ -203,6 +273,9 @@ impl Scanner<'_> {
             Owner::Event => return,
         }
         *self.summary.methods.entry(header.method).or_default() += sizes;
+        if let Some(trial) = &mut self.trial {
+            trial.encode(&self.decoded[..header.raw_bytes.into()]);
+        }
     }
 
     fn read_frame(&mut self, run: &Range<u64>) -> Result<Header, Stop> {
@@ -212,7 +285,7 @@ impl Scanner<'_> {
         if header.frame_bytes() as u64 > run.end - run.start {
             return Err(Stop::Flawed(run.start, Flaw::Damage("its length does not fit")));
         }
-        if self.depth == Depth::Payloads {
+        if self.depth >= Depth::Payloads {
             self.file.read_all(&mut self.frame[..header.frame_bytes()], run.start)?;
         }
         Ok(header)

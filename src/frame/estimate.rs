@@ -12,6 +12,9 @@ const LENGTH_STEPS: [usize; 2] = [2 << 10, 12 << 10];
 /// often than that anyway.
 const MIN_UNSAMPLED_BYTES: u64 = 64 << 10;
 const MAX_UNSAMPLED_BYTES: u64 = 8 << 20;
+/// While its samples miss their forecasts by a quarter, a class holds unlike frames. It is then
+/// sampled whenever it has grown by a 64th, and at least by this much.
+const MIN_UNSAMPLED_MIXED_BYTES: u64 = 16 << 10;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Totals {
@@ -28,6 +31,7 @@ struct Class {
     /// Sums over the samples, in which the older ones fade.
     sampled_raw_bytes: u32,
     sampled_lz4_bytes: u32,
+    missed_bytes: u32,
 }
 
 #[derive(Default)]
@@ -57,10 +61,19 @@ impl Estimate {
 impl Class {
     fn learn(&mut self, raw_bytes: usize, lz4_bytes: usize) -> u64 {
         let fade_in = |sum: &mut u32, bytes: usize| *sum = *sum - *sum / 8 + bytes as u32;
+        if self.sampled_raw_bytes > 0 {
+            let forecast = self.predict(raw_bytes) as usize;
+            fade_in(&mut self.missed_bytes, forecast.abs_diff(lz4_bytes));
+        }
         fade_in(&mut self.sampled_raw_bytes, raw_bytes);
         fade_in(&mut self.sampled_lz4_bytes, lz4_bytes);
-        self.due_bytes =
-            self.raw_bytes + (self.raw_bytes / 4).clamp(MIN_UNSAMPLED_BYTES, MAX_UNSAMPLED_BYTES);
+        let pause = if 4 * self.missed_bytes > self.sampled_lz4_bytes {
+            (self.raw_bytes / 64).clamp(MIN_UNSAMPLED_MIXED_BYTES, MAX_UNSAMPLED_BYTES)
+        } else {
+            (self.raw_bytes / 4).clamp(MIN_UNSAMPLED_BYTES, MAX_UNSAMPLED_BYTES)
+        };
+        // Uneven, so that samples do not fall in step with the subpartitions.
+        self.due_bytes = self.raw_bytes + pause + pause / 16 * (lz4_bytes as u64 % 8);
         lz4_bytes as u64
     }
 
@@ -71,7 +84,52 @@ impl Class {
 }
 
 /// What LZ4 makes of `raw`, which stays as it is unless that shrinks it.
-pub(crate) fn plain_lz4_bytes(raw: &[u8]) -> usize {
+fn plain_lz4_bytes(raw: &[u8]) -> usize {
     let compressed = lz4::compress(raw, &mut vec![0; lz4::bound(raw.len())]);
     compressed.map_or(raw.len(), |bytes| bytes.min(raw.len()))
+}
+
+#[cfg(all(test, not(spillway_loom)))]
+mod tests {
+    use super::{HEADER_BYTES, plain_lz4_bytes};
+    use crate::frame::{Codec, Encoder, Target};
+    use rand::{Rng, SeedableRng, rngs::SmallRng};
+
+    /// Rows of numbers, the same rows again and again, or noise.
+    fn frame(random: &mut SmallRng, kind: u32, bytes: usize) -> Vec<u8> {
+        let mut raw = Vec::new();
+        while raw.len() + 52 <= bytes {
+            let mut row = SmallRng::seed_from_u64(
+                random.random_range(0..[1 << 40, 20, 1 << 40][kind as usize]),
+            );
+            raw.extend(48u32.to_be_bytes());
+            for bits in [24, 20, 16, 12, 8, 4] {
+                let number: u64 = row.random();
+                raw.extend((if kind == 2 { number } else { number >> (64 - bits) }).to_le_bytes());
+            }
+        }
+        raw
+    }
+
+    #[test]
+    fn the_estimate_is_within_a_tenth_under_each_codec() {
+        for codec in [Codec::Auto, Codec::Fast, Codec::Small, Codec::None] {
+            for (kinds, bytes) in [(0..1, 1 << 10), (1..2, 30 << 10), (0..3, 30 << 10)] {
+                let mut random = SmallRng::seed_from_u64(1);
+                let (mut encoder, mut exact) = (Encoder::new(codec, 32 << 10), 0);
+                for _ in 0..200 {
+                    let kind = random.random_range(kinds.clone());
+                    let raw = frame(&mut random, kind, bytes);
+                    encoder.input()[..raw.len()].copy_from_slice(&raw);
+                    encoder.encode(Target::Broadcast, raw.len());
+                    exact += (HEADER_BYTES + plain_lz4_bytes(&raw)) as u64;
+                }
+                let estimate = encoder.totals().lz4_bytes;
+                assert!(
+                    10 * estimate.abs_diff(exact) < exact,
+                    "{codec:?} {kinds:?}: {estimate} for {exact}"
+                );
+            }
+        }
+    }
 }

@@ -7,11 +7,11 @@ fn length(bytes: &[u8]) -> c_int {
 }
 
 /// The room with which LZ4 skips its output checks, and cannot fail.
-pub(super) const fn bound(input_bytes: usize) -> usize {
+pub(crate) const fn bound(input_bytes: usize) -> usize {
     input_bytes + input_bytes / 255 + 16
 }
 
-pub(super) fn compress(input: &[u8], output: &mut [u8]) -> Option<usize> {
+pub(crate) fn compress(input: &[u8], output: &mut [u8]) -> Option<usize> {
     let (input_bytes, capacity) = (length(input), length(output));
     let (source, target) = (input.as_ptr().cast(), output.as_mut_ptr().cast());
     // SAFETY: LZ4 stays within the two lengths, and neither exceeds its slice.
@@ -19,7 +19,7 @@ pub(super) fn compress(input: &[u8], output: &mut [u8]) -> Option<usize> {
     usize::try_from(written).ok().filter(|&bytes| bytes > 0)
 }
 
-pub(super) fn decompress(input: &[u8], output: &mut [u8]) -> Option<usize> {
+pub(crate) fn decompress(input: &[u8], output: &mut [u8]) -> Option<usize> {
     let (input_bytes, capacity) = (length(input), length(output));
     let (source, target) = (input.as_ptr().cast(), output.as_mut_ptr().cast());
     // SAFETY: this variant stays within the two lengths whatever the input holds, and neither

@@ -10,7 +10,7 @@ mod encode;
 mod estimate;
 #[cfg(test)]
 mod golden;
-mod lz4;
+pub(crate) mod lz4;
 mod method;
 pub(crate) mod pack;
 mod rows;
@@ -23,7 +23,7 @@ pub(crate) use buffer::copy_loosely;
 pub(crate) use check::{CHECK_BYTES, Flaw, Place, stamp, verify};
 #[cfg(fuzzing)]
 pub(crate) use columns::crosscheck;
-#[cfg(any(test, fuzzing, feature = "cli", feature = "jni"))]
+#[cfg(any(test, fuzzing, feature = "command"))]
 pub(crate) use decode::decode_payload;
 pub use decode::{Decoded, Decoder};
 pub use encode::Codec;

@@ -32,6 +32,12 @@ impl FileHeader {
         u32_at(bytes, 8)
     }
 
+    /// The length of the label that follows a checked header, or 0.
+    #[cfg(feature = "command")]
+    pub(crate) fn label_bytes_in(bytes: &[u8; FILE_HEADER_BYTES]) -> u16 {
+        u16::from_le_bytes([bytes[22], bytes[23]])
+    }
+
     pub(crate) fn parse(bytes: &[u8; FILE_HEADER_BYTES]) -> Result<Self, Flaw> {
         verify(&bytes[12..], Place::NOWHERE)?;
         let subpartitions =

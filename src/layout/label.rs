@@ -1,6 +1,11 @@
 //! Whose a file is. It follows the header, so that an unfinished file has it too.
 
 use super::numbers::put_varint;
+#[cfg(feature = "command")]
+use {
+    super::numbers::take_varint,
+    crate::frame::{CHECK_BYTES, Flaw, Place, verify},
+};
 
 /// A longer text is cut, since a vertex's name may be a whole query.
 const MAX_TEXT_BYTES: usize = 256;
@@ -25,5 +30,25 @@ impl Label {
         }
         put_varint(bytes, self.subtask);
         put_varint(bytes, self.attempt);
+    }
+}
+
+#[cfg(feature = "command")]
+impl Label {
+    pub(crate) fn parse(bytes: &[u8], place: Place) -> Result<Self, Flaw> {
+        const INVALID: Flaw = Flaw::Damage("invalid label");
+        let mut fields = bytes.get(CHECK_BYTES..).ok_or(INVALID)?;
+        verify(bytes, place)?;
+        Self::take(&mut fields).ok_or(INVALID)
+    }
+
+    fn take(rest: &mut &[u8]) -> Option<Self> {
+        let mut text = || {
+            let length = take_varint(rest).filter(|&length| length <= MAX_TEXT_BYTES)?;
+            String::from_utf8(rest.split_off(..length)?.into()).ok()
+        };
+        let (job_id, job_name, vertex_id, vertex_name) = (text()?, text()?, text()?, text()?);
+        let (subtask, attempt) = (take_varint(rest)?, take_varint(rest)?);
+        Some(Self { job_id, job_name, vertex_id, vertex_name, subtask, attempt })
     }
 }

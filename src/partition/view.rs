@@ -260,6 +260,8 @@ impl Frames {
         }
         if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::UnsupportedVersion) {
             self.shared.counters().checksum_failures.add(1);
+            // The reader may be on another host than the disk.
+            log::warn!("{error}");
         }
         self.failure.insert(error).clone()
     }

@@ -1,6 +1,6 @@
 //! Finds extents in a file of version 1, by following its chain of regions.
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "command")]
 use super::extent::Found;
 use super::extent::{Batch, Bookmark, Content, Extent};
 use super::source::{Source, Stop};
@@ -100,7 +100,7 @@ impl Chain {
     }
 }
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "command")]
 impl Chain {
     pub(super) fn survey(&self, source: &mut dyn Source, visit: &mut dyn FnMut(Found)) {
         let mut offset = START;

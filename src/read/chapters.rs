@@ -1,7 +1,7 @@
 //! Finds extents through the directory of a file of version 2.
 
 use super::directory_cache::{DirectoryCache, Entry};
-#[cfg(feature = "cli")]
+#[cfg(feature = "command")]
 use super::extent::Found;
 use super::extent::{Batch, Bookmark, Content, Empties, Extent};
 use super::source::{Source, Stop};
@@ -162,7 +162,7 @@ impl Chapters {
     }
 }
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "command")]
 impl Chapters {
     pub(super) fn survey(&self, source: &mut dyn Source, visit: &mut dyn FnMut(Found)) {
         for chapter in &self.list {
@@ -184,7 +184,7 @@ impl Chapters {
     }
 }
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "command")]
 fn survey_group(table: &Table, mut rows: Rows, visit: &mut dyn FnMut(Found)) -> Result<(), Stop> {
     let group = rows.group;
     for region in table.regions.iter().filter(|region| region.groups().contains(&group)) {

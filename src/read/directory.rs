@@ -66,7 +66,7 @@ impl Directory {
     }
 
     /// Shows `visit` every region, and every subpartition's frames in it.
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "command")]
     pub(crate) fn survey(
         &self,
         source: &mut dyn Source,

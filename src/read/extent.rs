@@ -86,7 +86,7 @@ pub(crate) enum Empties {
 }
 
 /// One step of a survey of a whole file.
-#[cfg(feature = "cli")]
+#[cfg(feature = "command")]
 pub(crate) enum Found {
     Region {
         is_event: bool,

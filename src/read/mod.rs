@@ -32,7 +32,7 @@ pub(crate) use reader::Reader;
 pub(crate) use records::Records;
 pub(crate) use source::{Blocking, Source, Stop};
 pub(crate) use window::Cached;
-#[cfg(feature = "cli")]
+#[cfg(feature = "command")]
 pub(crate) use {
     cursor::MISCOUNTED,
     extent::Found,

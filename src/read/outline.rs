@@ -23,7 +23,7 @@ const UNFINISHED: &str =
 /// No error here names the file. The caller knows what to call it.
 pub(crate) struct Outline {
     pub(crate) header: FileHeader,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    #[cfg_attr(not(feature = "command"), expect(dead_code))]
     pub(crate) version: u32,
     pub(crate) frame_bytes: usize,
     /// Where the freed marks are, if the file has them.

@@ -4,6 +4,7 @@
 //! crosses as UTF-8 bytes, because JNI's own strings mangle characters such as emoji.
 
 mod buffers;
+mod command;
 mod file;
 mod store;
 mod stream;

@@ -17,6 +17,10 @@ final class Native {
     /** Returns 1 or 0 for each of RWF_NOWAIT, hole punching and MADV_POPULATE_READ. */
     static native long[] probe(byte[] directory) throws SpillwayException;
 
+    /** Each argument ends with a zero byte, as does each entry of the listing: "LENGTH PATH". */
+    static native int commandRun(
+            byte[] arguments, byte @Nullable [] listing, Command.@Nullable Fetcher fetcher);
+
     static native long storeOpen(
             byte[] zeroTerminatedDirectories,
             int codec,

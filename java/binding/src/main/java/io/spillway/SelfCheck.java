@@ -4,9 +4,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 
-/** What {@code java -jar} runs: tries the library in some folders, with no Flink at hand. */
+/** Tries the library in some folders, with no Flink at hand. */
 final class SelfCheck {
     private static final int SUBPARTITIONS = 4;
     private static final int RECORDS = 2_000;
@@ -20,6 +21,12 @@ final class SelfCheck {
             System.err.println("Writes, reads and releases a small partition in each folder.");
             System.exit(Arrays.asList(folders).contains("--help") ? 0 : 2);
         }
+        if (!passes(List.of(folders), () -> {})) {
+            System.exit(1);
+        }
+    }
+
+    static boolean passes(List<String> folders, Command.Step lastStep) {
         try {
             print("platform", Platform.current());
             print("kernel", System.getProperty("os.version"));
@@ -29,10 +36,12 @@ final class SelfCheck {
             for (String folder : folders) {
                 check(Path.of(folder).toAbsolutePath());
             }
+            lastStep.run();
             System.out.println("OK");
+            return true;
         } catch (IOException | IllegalArgumentException | UnsatisfiedLinkError failure) {
             System.err.println("FAILED: " + failure.getMessage());
-            System.exit(1);
+            return false;
         }
     }
 
@@ -97,7 +106,7 @@ final class SelfCheck {
         }
     }
 
-    private static void print(String name, Object value) {
+    static void print(String name, Object value) {
         System.out.printf("%-24s%s%n", name, value);
     }
 }

@@ -56,12 +56,15 @@ public final class RemoteFolder implements Serializable {
         this.uri = uri;
     }
 
+    public static RemoteFolder unchecked(String typed) {
+        Matcher scheme = SCHEME.matcher(typed);
+        return new RemoteFolder(
+                scheme.replaceFirst(found -> found.group().toLowerCase(Locale.ROOT)));
+    }
+
     /** Writes, reads and deletes a file there, and else stops the start with the cause. */
     public static RemoteFolder checked(String typed, Configuration configuration) {
-        Matcher scheme = SCHEME.matcher(typed);
-        RemoteFolder folder =
-                new RemoteFolder(
-                        scheme.replaceFirst(found -> found.group().toLowerCase(Locale.ROOT)));
+        RemoteFolder folder = unchecked(typed);
         Duration timeout = configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
         ExecutorService thread = RemoteThreads.atMost(1);
         String why;

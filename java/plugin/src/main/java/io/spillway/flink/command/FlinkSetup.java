@@ -1,0 +1,55 @@
+package io.spillway.flink.command;
+
+import io.spillway.flink.config.Options;
+import io.spillway.flink.remote.RemoteFolder;
+import java.io.IOException;
+import java.util.List;
+import org.apache.flink.configuration.ConfigConstants;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ConfigurationUtils;
+import org.apache.flink.configuration.GlobalConfiguration;
+import org.apache.flink.configuration.IllegalConfigurationException;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.plugin.PluginUtils;
+import org.jspecify.annotations.Nullable;
+
+/** Flink's configuration and file systems, as a TaskManager of this installation has them. */
+final class FlinkSetup {
+    private final Configuration configuration;
+
+    FlinkSetup() throws IOException {
+        String folder = System.getenv().getOrDefault(ConfigConstants.ENV_FLINK_CONF_DIR, "conf");
+        try {
+            configuration = GlobalConfiguration.loadConfiguration(folder);
+            FileSystem.initialize(
+                    configuration, PluginUtils.createPluginManagerFromRootFolder(configuration));
+        } catch (RuntimeException failure) {
+            throw new IOException(
+                    "cannot load Flink's configuration and plugins. Run this in Flink's folder, or"
+                            + " set FLINK_CONF_DIR and FLINK_PLUGINS_DIR. "
+                            + failure.getMessage(),
+                    failure);
+        }
+    }
+
+    List<String> localFolders() {
+        return List.of(ConfigurationUtils.parseTempDirectories(configuration));
+    }
+
+    @Nullable String remoteFolder() {
+        return configuration.getOptional(Options.REMOTE_DIR).orElse(null);
+    }
+
+    /** Does what a cluster does at its start, and returns the folder's name without secrets. */
+    String tryOut(String uri) throws IOException {
+        try {
+            return RemoteFolder.checked(uri, configuration).toString();
+        } catch (IllegalConfigurationException failure) {
+            throw new IOException(failure.getMessage(), failure);
+        }
+    }
+
+    FlinkFiles filesUnder(String uri) throws IOException {
+        return new FlinkFiles(RemoteFolder.unchecked(uri));
+    }
+}
