@@ -52,6 +52,10 @@ final class CopyingCluster implements AutoCloseable {
     record Switch(String task, String reason) {}
 
     record Host(FlinkProcess process, ClusterFiles disk) {
+        long storedBytes() {
+            return disk.ofSpillway().stream().mapToLong(File::length).sum();
+        }
+
         /** SIGKILL, and the disk is wiped. */
         void destroy() throws IOException {
             process.kill();

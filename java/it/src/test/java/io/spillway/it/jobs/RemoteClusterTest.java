@@ -1,5 +1,6 @@
 package io.spillway.it.jobs;
 
+import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
@@ -22,6 +23,7 @@ import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -147,10 +149,7 @@ class RemoteClusterTest {
     private void noFinishedProducerRunsAgain(Fault fault, Moment moment) throws Exception {
         Held held = hold(RESTARTS, moment);
         List<Attempt> before = cluster.flink.rest().attempts(held.job.getJobID());
-        List<Host> victims =
-                fault == Fault.KILL_ALL
-                        ? cluster.hosts()
-                        : List.of(cluster.hosts().get(moment.ordinal()));
+        List<Host> victims = victimsOf(fault, moment);
         List<Switch> earlier = cluster.switches();
 
         for (Host victim : victims) {
@@ -181,6 +180,16 @@ class RemoteClusterTest {
                     .doesNotHaveDuplicates();
             victims.get(0).process().thaw();
         }
+    }
+
+    /** The scans that start first take most of the input, so a new host may hold next to none. */
+    private List<Host> victimsOf(Fault fault, Moment moment) {
+        List<Host> hosts = cluster.hosts();
+        return switch (fault) {
+            case KILL_ALL -> hosts;
+            case STOP -> List.of(hosts.get(moment.ordinal()));
+            default -> List.of(Collections.max(hosts, comparingLong(Host::storedBytes)));
+        };
     }
 
     private static void strike(Host victim, Fault fault) throws Exception {
