@@ -58,7 +58,7 @@ public final class Advice {
                 + time.toMillis()
                 + " ms (twice "
                 + HeartbeatManagerOptions.HEARTBEAT_TIMEOUT.key()
-                + ")";
+                + "), or only with errors that its file system retries";
     }
 
     public static String unreadable(String host, String why) {

@@ -25,6 +25,7 @@ import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.flink.core.fs.FSDataOutputStream;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
+import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -65,7 +66,9 @@ public final class RemoteFolder implements Serializable {
     /** Writes, reads and deletes a file there, and else stops the start with the cause. */
     public static RemoteFolder checked(String typed, Configuration configuration) {
         RemoteFolder folder = unchecked(typed);
-        Duration timeout = configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
+        // As long as an upload gets, since this also loads the file system's classes.
+        Duration timeout =
+                configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT).multipliedBy(2);
         ExecutorService thread = RemoteThreads.atMost(1);
         String why;
         try {
@@ -128,6 +131,10 @@ public final class RemoteFolder implements Serializable {
                 throw local;
             } catch (IOException | RuntimeException failure) {
                 String message = "cannot " + action + " " + this + ": " + explain(failure);
+                if (ExceptionUtils.findThrowable(failure, InterruptedException.class).isPresent()) {
+                    // Hadoop's S3 client clears the flag.
+                    Thread.currentThread().interrupt();
+                }
                 boolean isFinal =
                         failure instanceof Unrepeatable || Thread.currentThread().isInterrupted();
                 if (attempt == ATTEMPTS || isFinal) {
