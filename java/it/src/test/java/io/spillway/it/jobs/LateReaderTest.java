@@ -10,6 +10,7 @@ import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
 import java.nio.file.Path;
 import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -73,16 +74,21 @@ class LateReaderTest {
             JobClient job = environment.executeAsync();
             straggler.awaitArrivals(1);
             Await.until(
-                    "a speculative attempt starts",
-                    () ->
-                            Jobs.tasks(cluster.graph(job.getJobID()), Tally.OPERATOR)
-                                    .anyMatch(task -> task.getCurrentExecutions().size() > 1));
-            Await.until(
-                    "it finds its input gone",
+                    "a speculative attempt finds its input gone",
                     () -> cluster.metrics().restarts(job.getJobID()) > 0);
             straggler.open();
 
             assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
+            // That attempt fails too soon to be caught running.
+            var attempts =
+                    Jobs.tasks(cluster.graph(job.getJobID()), Tally.OPERATOR)
+                            .toList()
+                            .get(TASKS - 1)
+                            .getExecutionHistory();
+            assertThat(attempts.getHistoricalExecution(0).orElseThrow().getState())
+                    .isEqualTo(ExecutionState.CANCELED);
+            assertThat(attempts.getHistoricalExecution(1).orElseThrow().getState())
+                    .isEqualTo(ExecutionState.FAILED);
             Jobs.awaitNothingHeld(cluster);
         }
     }
