@@ -21,8 +21,13 @@ class JobRecoveryTest {
     private static final long COUNT = 400_000;
     private static final int TASKS = 4;
     private static final int HELD_TASKS = 2;
+
+    /**
+     * A TaskManager may hear of the lost leadership before the JobMaster does. With no restart
+     * left, that ends the job there, and Flink drops the events that recovery needs.
+     */
     private static final Settings RECOVERY =
-            Settings.DEFAULTS
+            Settings.restarts(10)
                     .with("execution.batch.job-recovery.enabled", true)
                     .with("execution.batch.job-recovery.snapshot.min-pause", "0s");
 
@@ -52,8 +57,7 @@ class JobRecoveryTest {
     @ParameterizedTest
     @ValueSource(strings = {"consumed", "incremental"})
     void theResultIsRightThoughEarlierPartitionsWereConsumed(String policy) throws Exception {
-        try (EmbeddedCluster cluster =
-                Jobs.startWithPolicy(policy, IMPATIENT_RECOVERY.with(Settings.restarts(10)))) {
+        try (EmbeddedCluster cluster = Jobs.startWithPolicy(policy, IMPATIENT_RECOVERY)) {
             Turnstile turnstile = new Turnstile(scratch, TASKS - HELD_TASKS);
             JobClient job = holdInTheLastStage(cluster, turnstile);
             assertThat(cluster.metrics().spillway("releasedByConsumption")).isPositive();
