@@ -53,6 +53,8 @@ public final class StandaloneCluster implements AutoCloseable {
                         .with("io.tmp.dirs", temporaryFiles)
                         .with("web.tmpdir", temporaryFiles)
                         .with("metrics.fetcher.update-interval", "100ms")
+                        // Or the REST API shows a job as it was three seconds ago.
+                        .with("web.refresh-interval", "100ms")
                         // A TaskManager that is up before its JobManager would wait ten seconds.
                         .with("cluster.registration.error-delay", "500ms");
         jobManager = start("jobmanager.sh", "jobmanager", jobManagerSpec.with(wiring));
