@@ -37,15 +37,16 @@
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>build-helper-maven-plugin</artifactId>
         <executions>
-          <!-- Tests of what only one major version of Flink has. -->
           <execution>
-            <id>version-tests</id>
+            <id>more-tests</id>
             <goals>
               <goal>add-test-source</goal>
             </goals>
             <configuration>
               <sources>
+                <!-- Tests of what only one major version of Flink has. -->
                 <source>src/test/flink-${flink.major}</source>
+                <source>../binding/src/test/shared</source>
               </sources>
             </configuration>
           </execution>
