@@ -141,6 +141,8 @@ class CommandTest {
         assertThat(jar(2, "verify", uri)).contains(Main.class.getName() + " verify moody://");
         assertThat(withFlink(0, "check"))
                 .contains(folder.toString(), remote.toString(), "write, read, delete");
+        Path empty = Files.createFile(remote.resolve("empty"));
+        assertThat(withFlink(1, "verify", "moody://" + empty)).contains("it has no header");
     }
 
     private Partition write(String jobId, String job, String vertex, int kib) throws IOException {

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
@@ -26,7 +27,12 @@ final class FlinkFiles implements Command.RemoteFiles {
                 () -> {},
                 files -> {
                     try {
-                        add(files, files.getFileStatus(root.path()), root.path(), name());
+                        FileStatus status = files.getFileStatus(root.path());
+                        if (status.isDir() || isFolderMarker(files, status)) {
+                            addFolder(files, root.path(), name());
+                        } else {
+                            addFile(status, root.path(), name());
+                        }
                         return true;
                     } catch (FileNotFoundException missing) {
                         throw new RemoteFolder.Unrepeatable("it does not exist");
@@ -38,23 +44,36 @@ final class FlinkFiles implements Command.RemoteFiles {
         return root.toString();
     }
 
-    private void add(FileSystem files, FileStatus status, Path path, String name)
-            throws IOException {
-        if (!status.isDir()) {
-            lengths.put(name, status.getLen());
-            paths.put(name, path);
-            return;
-        }
-        FileStatus[] entries;
+    /** Presto's S3 client may show a folder as an empty file. A real file lists itself. */
+    private static boolean isFolderMarker(FileSystem files, FileStatus status) throws IOException {
+        Path path = status.getPath();
+        return status.getLen() == 0
+                && Stream.of(list(files, path)).noneMatch(entry -> entry.getPath().equals(path));
+    }
+
+    private static FileStatus[] list(FileSystem files, Path folder) throws IOException {
         try {
-            entries = Objects.requireNonNullElse(files.listStatus(path), new FileStatus[0]);
+            return Objects.requireNonNullElse(files.listStatus(folder), new FileStatus[0]);
         } catch (FileNotFoundException deletedJustNow) {
-            return;
+            return new FileStatus[0];
         }
-        for (FileStatus entry : entries) {
+    }
+
+    private void addFolder(FileSystem files, Path folder, String folderName) throws IOException {
+        for (FileStatus entry : list(files, folder)) {
             String last = entry.getPath().getName();
-            add(files, entry, new Path(path, last), name + (name.endsWith("/") ? "" : "/") + last);
+            String name = folderName + (folderName.endsWith("/") ? "" : "/") + last;
+            if (entry.isDir()) {
+                addFolder(files, new Path(folder, last), name);
+            } else {
+                addFile(entry, new Path(folder, last), name);
+            }
         }
+    }
+
+    private void addFile(FileStatus status, Path path, String name) {
+        lengths.put(name, status.getLen());
+        paths.put(name, path);
     }
 
     @Override
