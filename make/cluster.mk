@@ -33,7 +33,7 @@ CLUSTERS ?= $(if $(filter 1,$(REPEATS)),1,3)
 SLOW ?= yes
 JUNIT_PARALLEL := -Djunit.jupiter.execution.parallel
 CSV_PROPERTIES = -Dmaven.test.additionalClasspath=$(abspath $(CLUSTER_HOME)/lib/flink-csv-$(CLUSTER_FLINK_RELEASE).jar)
-FAULT_PROPERTIES = -Dfault.repeats=$(REPEATS) -Dspillway.readme=$(abspath README.md) $(CSV_PROPERTIES) \
+FAULT_PROPERTIES = -Dfault.repeats=$(REPEATS) $(CSV_PROPERTIES) \
   $(JUNIT_PARALLEL).enabled=true $(JUNIT_PARALLEL).config.strategy=fixed \
   $(JUNIT_PARALLEL).config.fixed.parallelism=$(CLUSTERS) $(JUNIT_PARALLEL).config.fixed.max-pool-size=$(CLUSTERS)
 comma := ,

@@ -1,8 +1,5 @@
 package io.spillway.it.jobs;
 
-import static java.util.concurrent.TimeUnit.MINUTES;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import io.spillway.testkit.cluster.FlinkProcess;
 import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.StandaloneCluster;
@@ -18,7 +15,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.util.FileUtils;
@@ -92,14 +88,8 @@ final class CopyingCluster implements AutoCloseable {
         flink.awaitRegistered(hosts.get(0).process(), hosts.get(1).process());
     }
 
-    /** Waits until a job has ended in any way, and checks that the JobManager outlived it. */
     JobClient awaitEnd(JobClient job) throws Exception {
-        CompletableFuture.anyOf(
-                        job.getJobExecutionResult().handle((result, failure) -> job),
-                        flink.jobManager().onExit())
-                .get(5, MINUTES);
-        assertThat(flink.jobManager().onExit()).as("the JobManager's exit code").isNotDone();
-        return job;
+        return RealClusters.awaitEnd(flink, job);
     }
 
     /** Each logged switch to the copy, by a task that had not restarted. */

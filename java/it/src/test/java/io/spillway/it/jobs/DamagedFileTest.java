@@ -91,11 +91,7 @@ class DamagedFileTest {
     private Damaged damage(EmbeddedCluster cluster, Damage damage) throws Exception {
         Turnstile turnstile = new Turnstile(scratch);
         var environment = cluster.environment();
-        Tally.take(
-                Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                        .map(turnstile.beforeReading())
-                        .setParallelism(TASKS),
-                TASKS);
+        Numbers.planExchange(environment, COUNT, TASKS, turnstile.beforeReading());
         JobClient job = environment.executeAsync();
         turnstile.awaitArrivals(TASKS);
         File file = cluster.files().largestOfSpillway();

@@ -16,27 +16,16 @@ import org.apache.flink.streaming.api.datastream.CachedDataStream;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.functions.co.CoMapFunction;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class DataStreamJobsTest {
+class DataStreamJobsTest extends OnBothShuffles {
     private static final long COUNT = 200_000;
     private static final int PRODUCERS = 3;
     private static final int CONSUMERS = 4;
-
-    @AutoClose private static EmbeddedCluster flink;
-    @AutoClose private static EmbeddedCluster spillway;
-
-    @BeforeAll
-    static void startClusters() throws Exception {
-        flink = EmbeddedCluster.start(Jobs.SMALL_TASKS);
-        spillway = EmbeddedCluster.start(Jobs.SMALL_TASKS.with(Settings.SPILLWAY));
-    }
 
     @AfterEach
     void nothingStaysAfterTheJob() throws Exception {

@@ -5,11 +5,12 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import io.spillway.testkit.cluster.AlwaysThrowing;
 import io.spillway.testkit.cluster.FileJoin;
+import io.spillway.testkit.cluster.Manual;
+import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.StandaloneCluster;
 import io.spillway.testkit.jobs.ClusterFiles;
 import io.spillway.testkit.jobs.Numbers;
 import io.spillway.testkit.jobs.Settings;
-import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
 import java.io.File;
 import java.io.IOException;
@@ -61,6 +62,20 @@ class InstallTest {
     @AfterAll
     static void stopClusters() throws Exception {
         IOUtils.closeAll(IDLE);
+    }
+
+    @Test
+    void theReadmeBuildsAndCopiesTheJarOfTheseClusters(@TempDir Path home) throws Exception {
+        String lines = Manual.block("README.md", "make jars");
+        // Make has run this before the tests.
+        String build = "make jars FLINK=" + System.getProperty("test.flink") + "\n";
+        assertThat(lines).startsWith(build);
+        Path lib = Files.createDirectory(home.resolve("lib"));
+
+        Manual.run(lines.substring(build.length()), home);
+
+        Path jar = NodeSpec.suppliedPath("spillway.jar");
+        assertThat(lib.resolve(jar.getFileName())).hasSameBinaryContentAs(jar);
     }
 
     @TestFactory
@@ -149,11 +164,7 @@ class InstallTest {
         onIdleCluster(
                 cluster -> {
                     var environment = cluster.flink.environment(cluster.lines);
-                    Tally.take(
-                            Numbers.scatter(Numbers.upTo(environment, 1000, TASKS))
-                                    .map(new AlwaysThrowing())
-                                    .setParallelism(TASKS),
-                            TASKS);
+                    Numbers.planExchange(environment, 1000, TASKS, new AlwaysThrowing());
 
                     JobClient job = cluster.awaitEnd(environment.executeAsync());
 

@@ -100,15 +100,8 @@ class JobRecoveryTest {
     private static JobClient holdInTheLastStage(EmbeddedCluster cluster, Turnstile turnstile)
             throws Exception {
         var environment = cluster.environment();
-        var relayed =
-                Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                        .map(number -> number)
-                        .setParallelism(TASKS);
-        Tally.take(
-                relayed.rebalance()
-                        .map(turnstile.atRecord(COUNT / TASKS / 2))
-                        .setParallelism(TASKS),
-                TASKS);
+        var relayed = Numbers.relayed(environment, COUNT, TASKS);
+        Tally.take(relayed.map(turnstile.atRecord(COUNT / TASKS / 2)).setParallelism(TASKS), TASKS);
         JobClient job = environment.executeAsync();
         turnstile.awaitArrivals(HELD_TASKS);
         Await.until(

@@ -66,11 +66,7 @@ class LateReaderTest {
         try (EmbeddedCluster cluster = Jobs.startWithPolicy(policy, speculation)) {
             Turnstile straggler = new Turnstile(scratch, TASKS - 1);
             var environment = cluster.environment();
-            Tally.take(
-                    Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                            .map(straggler.afterReading())
-                            .setParallelism(TASKS),
-                    TASKS);
+            Numbers.planExchange(environment, COUNT, TASKS, straggler.afterReading());
             JobClient job = environment.executeAsync();
             straggler.awaitArrivals(1);
             Await.until(
@@ -98,13 +94,8 @@ class LateReaderTest {
         try (EmbeddedCluster cluster = Jobs.startWithPolicy(policy, Settings.restarts(20))) {
             Turnstile turnstile = new Turnstile(scratch);
             var environment = cluster.environment();
-            var relayed =
-                    Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                            .map(number -> number)
-                            .setParallelism(TASKS);
-            Tally.take(
-                    relayed.rebalance().map(turnstile.beforeReading()).setParallelism(TASKS),
-                    TASKS);
+            var relayed = Numbers.relayed(environment, COUNT, TASKS);
+            Tally.take(relayed.map(turnstile.beforeReading()).setParallelism(TASKS), TASKS);
             JobClient job = environment.executeAsync();
             turnstile.awaitArrivals(TASKS);
             assertThat(cluster.metrics().spillway("releasedByConsumption")).isPositive();

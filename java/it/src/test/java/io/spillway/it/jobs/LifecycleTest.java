@@ -87,11 +87,7 @@ class LifecycleTest {
     private static JobClient holdWhileReading(EmbeddedCluster cluster, Turnstile turnstile)
             throws Exception {
         var environment = cluster.environment();
-        Tally.take(
-                Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                        .map(turnstile.atRecord(100))
-                        .setParallelism(TASKS),
-                TASKS);
+        Numbers.planExchange(environment, COUNT, TASKS, turnstile.atRecord(100));
         JobClient job = environment.executeAsync();
         turnstile.awaitArrivals(TASKS);
         assertThat(cluster.files().ofSpillway()).hasSize(TASKS);

@@ -169,11 +169,7 @@ class RealClusterTest {
 
     private JobClient hold(MapFunction<Long, Long> point) throws Exception {
         var environment = cluster.environment(RESTARTS);
-        Tally.take(
-                Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                        .map(point)
-                        .setParallelism(TASKS),
-                TASKS);
+        Numbers.planExchange(environment, COUNT, TASKS, point);
         JobClient job = environment.executeAsync();
         turnstile.awaitArrivals(TASKS);
         assertThat(cluster.files().ofSpillway()).hasSize(TASKS);

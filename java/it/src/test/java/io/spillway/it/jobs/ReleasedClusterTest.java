@@ -59,11 +59,7 @@ class ReleasedClusterTest {
             cluster.awaitRegistered(producer);
             Turnstile turnstile = new Turnstile(scratch);
             var environment = cluster.environment(Settings.DEFAULTS);
-            Tally.take(
-                    Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                            .map(turnstile.beforeReading())
-                            .setParallelism(TASKS),
-                    TASKS);
+            Numbers.planExchange(environment, COUNT, TASKS, turnstile.beforeReading());
             JobClient job = environment.executeAsync();
             turnstile.awaitArrivals(SLOTS);
             assertThat(cluster.files().ofSpillway()).hasSize(TASKS);

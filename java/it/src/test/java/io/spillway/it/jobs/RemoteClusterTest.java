@@ -10,6 +10,7 @@ import io.spillway.it.jobs.CopyingCluster.Switch;
 import io.spillway.it.jobs.Relay.Mode;
 import io.spillway.testkit.cluster.FileJoin;
 import io.spillway.testkit.cluster.FlinkProcess;
+import io.spillway.testkit.cluster.Manual;
 import io.spillway.testkit.cluster.RestApi.Attempt;
 import io.spillway.testkit.cluster.StandaloneCluster;
 import io.spillway.testkit.jobs.Await;
@@ -105,6 +106,7 @@ class RemoteClusterTest {
         if (store.equals("file")) {
             tests.put("ALTERED_COPY", this::anAlteredCopyGivesNoWrongRow);
         } else {
+            tests.put("COMMAND", this::theManualsCommandsReadTheCopies);
             tests.put("STORE_SLOW", () -> aPassingTroubleIsBorne(Mode.SLOW, Integer.MAX_VALUE));
             tests.put("STORE_BUSY_A_WHILE", () -> aPassingTroubleIsBorne(Mode.BUSY, 2 * TASKS));
             tests.put("STORE_DOWN_A_WHILE", () -> aPassingTroubleIsBorne(Mode.DOWN, 2 * TASKS));
@@ -262,6 +264,26 @@ class RemoteClusterTest {
 
         assertThat(Jobs.failure(cluster.awaitEnd(held.job)))
                 .contains("spillway.remote.dir", "spillway-" + held.job.getJobID());
+    }
+
+    private void theManualsCommandsReadTheCopies() throws Exception {
+        Held held = hold(NO_RESTARTS, Moment.BEFORE_READING);
+        Path home = cluster.flink.jobManager().directory();
+        Files.createSymbolicLink(
+                home.resolve("plugins"), Path.of(System.getenv("FLINK_PLUGINS_DIR")));
+        String lines =
+                Manual.block("docs/command.md", "s3://bucket/shuffle")
+                        .replace("s3://bucket/shuffle", S3Store.FOLDER);
+        int copies = cluster.localFiles().size();
+
+        assertThat(Manual.run(lines, home))
+                .contains("in " + copies + " files", held.job.getJobID().toString())
+                .contains(copies + " whole, 0 failed", "write, read, delete")
+                .doesNotContain(S3Store.SECRET_KEY)
+                .endsWith("OK\n");
+
+        held.turnstile.open();
+        assertThat(Jobs.tally(cluster.awaitEnd(held.job))).isEqualTo(FileJoin.expected());
     }
 
     /** Once while the copies are written, and once while they are read. */

@@ -75,11 +75,8 @@ class RemoteCopyTest {
     void theSchedulersReleaseDeletesFileAndCopyAndAHealthyJobReadsNoCopy() throws Exception {
         try (EmbeddedCluster cluster = start("scheduler", Settings.DEFAULTS)) {
             var environment = cluster.environment().setParallelism(TASKS);
-            var relayed =
-                    Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                            .map(number -> number)
-                            .setParallelism(TASKS);
-            Tally.take(relayed.rebalance().map(turnstile.beforeReading()), TASKS);
+            var relayed = Numbers.relayed(environment, COUNT, TASKS);
+            Tally.take(relayed.map(turnstile.beforeReading()), TASKS);
             JobClient job = environment.executeAsync();
             turnstile.awaitArrivals(TASKS);
 

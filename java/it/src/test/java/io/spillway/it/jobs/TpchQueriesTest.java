@@ -9,23 +9,12 @@ import io.spillway.testkit.jobs.Tpch;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-class TpchQueriesTest {
+class TpchQueriesTest extends OnBothShuffles {
     private static final Settings BROADCAST_JOINS = Settings.DEFAULTS;
-
-    @AutoClose private static EmbeddedCluster flink;
-    @AutoClose private static EmbeddedCluster spillway;
-
-    @BeforeAll
-    static void startClusters() throws Exception {
-        flink = EmbeddedCluster.start(Jobs.SMALL_TASKS);
-        spillway = EmbeddedCluster.start(Jobs.SMALL_TASKS.with(Settings.SPILLWAY));
-    }
 
     static IntStream queries() {
         return IntStream.rangeClosed(1, Tpch.QUERIES);

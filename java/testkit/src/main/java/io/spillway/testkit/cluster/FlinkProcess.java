@@ -15,6 +15,7 @@ import org.apache.flink.configuration.GlobalConfiguration;
  * A JobManager, a TaskManager or a client, with a {@code conf/}, {@code lib/} and log of its own.
  */
 public final class FlinkProcess {
+    private final Path directory;
     private final Path log;
     private final Process process;
 
@@ -24,6 +25,7 @@ public final class FlinkProcess {
         List<String> command = new ArrayList<>(spec.launcher());
         command.add(distribution.resolve("bin").resolve(script).toString());
         command.addAll(arguments);
+        this.directory = directory;
         log = directory.resolve("output.log");
         ProcessBuilder builder =
                 new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
@@ -36,6 +38,11 @@ public final class FlinkProcess {
         variables.put("FLINK_PID_DIR", directory.toString());
         process = builder.start();
         Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
+    }
+
+    /** Where its {@code conf/} and {@code lib/} are. */
+    public Path directory() {
+        return directory;
     }
 
     public boolean isAlive() {

@@ -53,11 +53,7 @@ public final class LocalJob {
                 InstantiationUtil.deserializeObject(
                         Files.readAllBytes(Path.of(arguments[0])), LocalJob.class.getClassLoader());
         var environment = StreamExecutionEnvironment.getExecutionEnvironment();
-        Tally.take(
-                Numbers.scatter(Numbers.upTo(environment, COUNT, TASKS))
-                        .map(turnstile.beforeReading())
-                        .setParallelism(TASKS),
-                TASKS);
+        Numbers.planExchange(environment, COUNT, TASKS, turnstile.beforeReading());
         System.out.println(Tally.of(environment.execute()));
     }
 }

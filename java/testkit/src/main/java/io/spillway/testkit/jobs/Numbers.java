@@ -2,6 +2,7 @@ package io.spillway.testkit.jobs;
 
 import java.util.stream.LongStream;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.functions.MapFunction;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
@@ -35,5 +36,24 @@ public final class Numbers {
     public static DataStream<Long> scatter(DataStream<Long> numbers) {
         return numbers.partitionCustom(
                 (Long key, int consumers) -> Math.floorMod(key, consumers), number -> number);
+    }
+
+    /** Plans two stages of as many tasks. The second tallies what has passed {@code reader}. */
+    public static void planExchange(
+            StreamExecutionEnvironment environment,
+            long count,
+            int tasks,
+            MapFunction<Long, Long> reader) {
+        Tally.take(
+                scatter(upTo(environment, count, tasks)).map(reader).setParallelism(tasks), tasks);
+    }
+
+    /** The numbers after a first exchange, on their way into a second. */
+    public static DataStream<Long> relayed(
+            StreamExecutionEnvironment environment, long count, int tasks) {
+        return scatter(upTo(environment, count, tasks))
+                .map(number -> number)
+                .setParallelism(tasks)
+                .rebalance();
     }
 }

@@ -1,0 +1,67 @@
+package io.spillway.testkit.cluster;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Preconditions;
+import com.google.common.collect.MoreCollectors;
+import io.spillway.testkit.jobs.Settings;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Gives tests the very lines that people paste from the README and the pages under docs/. */
+public final class Manual {
+    private static final Pattern BLOCK = Pattern.compile("(?s)```\\w+\n(.*?)```");
+    private static final Pattern OPTION = Pattern.compile("([\\w.-]+): (.+)");
+
+    private Manual() {}
+
+    /** The one fenced block of a page that has this text. */
+    public static String block(String page, String text) throws IOException {
+        return BLOCK.matcher(Files.readString(checkout().resolve(page)))
+                .results()
+                .map(block -> block.group(1))
+                .filter(block -> block.contains(text))
+                .collect(MoreCollectors.toOptional())
+                .orElseThrow(() -> new IOException(page + " has no block with " + text));
+    }
+
+    /** What the README adds to {@code config.yaml}. */
+    public static Settings installLines() throws IOException {
+        Settings settings = Settings.DEFAULTS;
+        for (String line : block("README.md", "# conf/config.yaml").lines().toList()) {
+            if (!line.isEmpty() && !line.startsWith("#")) {
+                Matcher option = OPTION.matcher(line);
+                Preconditions.checkArgument(option.matches(), "Not a flat option: %s", line);
+                settings = settings.with(option.group(1), option.group(2));
+            }
+        }
+        return settings;
+    }
+
+    /**
+     * Runs lines in a shell that starts in the checkout, and knows of Flink only {@code
+     * FLINK_HOME}. Returns all that they print, or throws at the first that fails.
+     */
+    public static String run(String lines, Path flinkHome)
+            throws IOException, InterruptedException {
+        ProcessBuilder builder =
+                new ProcessBuilder("sh", "-ec", lines)
+                        .directory(checkout().toFile())
+                        .redirectErrorStream(true);
+        builder.environment().keySet().removeIf(name -> name.startsWith("FLINK_"));
+        builder.environment().put("FLINK_HOME", flinkHome.toString());
+        Process shell = builder.start();
+        String output = new String(shell.getInputStream().readAllBytes(), UTF_8);
+        if (shell.waitFor() != 0) {
+            throw new IOException(lines + "ended with " + shell.exitValue() + ":\n" + output);
+        }
+        return output;
+    }
+
+    private static Path checkout() {
+        return NodeSpec.suppliedPath("test.root");
+    }
+}
