@@ -78,10 +78,13 @@ fn data_that_has_left_the_page_cache_comes_through_the_listener() {
             let fixture = Fixture::with(mode, |options| options.read_memory_bytes = 100 * KIB);
             let script = Script::random(rng, 4, 2_000, 50 * KIB);
             let partition = fixture.write(&script);
-            fixture.evict();
             let mut consumer = Consumer::open(&partition, &script, 1..4).unwrap();
-            // Events come from memory.
-            let mut polls = std::iter::repeat_with(|| consumer.poll(Wait::Never).unwrap());
+            // Events come from memory. And a read that must not wait still starts the kernel's
+            // read-ahead, which a fast disk may finish within the call, so one eviction is too few.
+            let mut polls = std::iter::repeat_with(|| {
+                fixture.evict();
+                consumer.poll(Wait::Never).unwrap()
+            });
             assert_eq!(polls.find(|&poll| poll != Some(false)), Some(None));
             consumer.bell.wait();
             consumer.read_to_end(Wait::Never).unwrap();
