@@ -1,4 +1,4 @@
-.PHONY: cluster-test-remote cluster-test-remote-once s3-setup bench-remote
+.PHONY: cluster-test-remote cluster-test-remote-once s3-setup bench-remote bench-copies
 
 # A real S3 server, and one of Flink's own S3 plugins for each Flink version.
 MICROMAMBA ?= micromamba
@@ -25,7 +25,7 @@ STORES ?= file,s3
 FAULTS ?=
 REMOTE_FLINKS := $(or $(FLINK),2.3 1.20)
 
-cluster-test-remote: ## Only the faults with a remote copy (needs pip and micromamba; FLINK=2.3 STORES=file FAULTS=KILL picks)
+cluster-test-remote: ## Only the tests with a remote folder (needs pip and micromamba; FLINK=2.3 STORES=file FAULTS=KILL picks)
 	$(if $(filter-out 2.3 1.20,$(REMOTE_FLINKS)),$(error These tests run on FLINK=2.3 or FLINK=1.20))
 	for flink in $(REMOTE_FLINKS); do $(MAKE) cluster-test-remote-once CLUSTER_FLINK=$$flink || exit; done
 
@@ -33,7 +33,12 @@ cluster-test-remote-once: native $(CLUSTER_HOME) $(if $(findstring s3,$(STORES))
 	$(if $(findstring s3,$(STORES)),$(S3_ENVIRONMENT)) JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 \
 	  $(MAVEN) -Dflink=$(CLUSTER_FLINK) -pl it -am -Dgroups=remote -Dtest.excludedGroups=soak \
 	  $(CLUSTER_PROPERTIES) $(CSV_PROPERTIES) $(S3_PROPERTIES) \
-	  -Dremote.stores=$(STORES) -Dremote.faults='$(FAULTS)' package
+	  -Dremote.stores=$(STORES) -Dremote.faults='$(FAULTS)' \
+	  $(if $(TESTS),-Dtest='$(TESTS)',$(if $(FAULTS),-Dtest=RemoteClusterTest)) package
+
+bench-copies: bench-classes $(if $(S3),s3-setup) ## Read exchanges from their copies alone, and count the requests (S3=yes, ARGS=--help)
+	@$(if $(S3),$(S3_ENVIRONMENT)) $(JOBS_JAVA) $(S3_PROPERTIES) io.spillway.bench.copies.CopiesBenchmark \
+	  $(if $(S3),--stores file$(comma)s3) $(ARGS)
 
 bench-remote: bench-classes $(if $(S3),s3-setup) ## Time jobs with a remote copy, healthy and with a lost TaskManager (S3=yes, ARGS=--help)
 	@$(if $(S3),$(S3_ENVIRONMENT)) $(JOBS_JAVA) $(S3_PROPERTIES) io.spillway.bench.jobs.RemoteBenchmark \

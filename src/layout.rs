@@ -10,7 +10,7 @@ mod numbers;
 pub(crate) mod version_1;
 
 pub(crate) use chapter::{
-    Chapter, GROUP_SUBPARTITIONS, Region, RegionKind, Row, Table, TableBuilder, Tally,
+    Chapter, Edges, GROUP_SUBPARTITIONS, Region, RegionKind, Row, Table, TableBuilder, Tally,
 };
 pub(crate) use footer::{FOOTER_BYTES, Footer, chapters_from_bytes, put_chapters};
 pub(crate) use header::{FILE_HEADER_BYTES, FILE_MAGIC, FileHeader};

@@ -24,6 +24,7 @@
 #[cfg(feature = "command")]
 #[doc(hidden)]
 pub mod cli;
+mod copy;
 mod disk;
 mod error;
 #[cfg(any(feature = "c-api", feature = "jni"))]

@@ -132,13 +132,17 @@ fn a_punched_hole_is_not_damage() {
     }
 }
 
+fn part_bytes(fixture: &Fixture) -> usize {
+    fixture.file.metadata().unwrap().len() as usize / 4 + 7
+}
+
 /// Cuts the fixture's file into a copy of four parts, and returns the remote folder and the copy's.
 fn copy_of(fixture: &Fixture) -> (tempfile::TempDir, PathBuf) {
     let (remote, bytes) = (tempfile::tempdir().unwrap(), fs::read(&fixture.file).unwrap());
     let copy = remote.path().join("spillway-job-run/partition");
     fs::create_dir_all(&copy).unwrap();
-    for (number, part) in bytes.chunks(bytes.len() / 4 + 7).enumerate() {
-        fs::write(copy.join(format!("part-{number}")), part).unwrap();
+    for (number, part) in bytes.chunks(part_bytes(fixture)).enumerate() {
+        fs::write(copy.join(format!("part-{}", number * part_bytes(fixture))), part).unwrap();
     }
     (remote, copy)
 }
@@ -164,18 +168,21 @@ fn a_copy_reads_as_its_file_does() {
 #[test]
 fn a_part_that_is_missing_or_cut_is_named() {
     let fixture = skewed_partition();
-    for (part, cut, message) in [
-        ("part-0", false, "part-0 is missing"),
-        ("part-2", false, "part-2 is missing"),
-        ("part-3", false, "unfinished"),
-        ("part-0", true, "part-0 is cut short"),
-        ("part-1", true, "part-1 is cut short"),
+    let size = part_bytes(&fixture);
+    let missing = |start: usize, end: usize| format!("bytes {start} to {end} are missing");
+    for (number, cut, message) in [
+        (0, false, missing(0, size)),
+        (2, false, missing(2 * size, 3 * size)),
+        (3, false, "unfinished".into()),
+        (0, true, missing(100, size)),
+        (1, true, missing(size + 100, 2 * size)),
     ] {
+        let part = &format!("part-{}", number * size);
         let (remote, copy) = copy_of(&fixture);
         let (path, bytes) = (copy.join(part), fs::read(copy.join(part)).unwrap());
         if cut { fs::write(path, &bytes[..100]) } else { fs::remove_file(path) }.unwrap();
         for command in ["verify", "inspect"] {
-            assert_says(spillway(&[command], remote.path()), 1, &[message]);
+            assert_says(spillway(&[command], remote.path()), 1, &[&message]);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the partitions under a path: files, and remote copies, which are files cut into parts.
 
-use super::parts::Parts;
+use super::parts::{self, Name};
 use crate::layout::FILE_EXTENSION;
 use crate::read::{ByteSource, LocalFile};
 use std::collections::BTreeMap;
@@ -28,8 +28,8 @@ pub(crate) struct Listed {
 pub(super) struct Stored<'a> {
     files: &'a dyn Files,
     pub(super) whole: Listed,
-    /// By their numbers. Only a copy has any.
-    parts: BTreeMap<u64, Listed>,
+    /// Only a copy has any.
+    parts: BTreeMap<Name, Listed>,
 }
 
 impl Stored<'_> {
@@ -38,8 +38,7 @@ impl Stored<'_> {
         if self.parts.is_empty() {
             return Ok((self.files.open(&self.whole.path)?, None));
         }
-        let (parts, problem) = Parts::new(self.files, &self.parts);
-        Ok((Box::new(parts), problem))
+        Ok(parts::open(self.files, &self.parts))
     }
 }
 
@@ -49,7 +48,7 @@ pub(super) fn find<'a>(files: &'a dyn Files, root: &Path) -> io::Result<Vec<Stor
     for file in files.list(root)? {
         let (path, part) = match part_of_copy(&file.path, root) {
             _ if file.path == root => (root, None),
-            Some((folder, number)) => (folder, Some(number)),
+            Some((folder, name)) => (folder, Some(name)),
             None if file.path.extension() == Some(FILE_EXTENSION.as_ref()) => (&*file.path, None),
             None => continue,
         };
@@ -58,20 +57,19 @@ pub(super) fn find<'a>(files: &'a dyn Files, root: &Path) -> io::Result<Vec<Stor
             found.entry(path.to_owned()).or_insert(Stored { files, whole, parts: BTreeMap::new() });
         stored.whole.bytes += file.bytes;
         stored.whole.allocated_bytes += file.allocated_bytes;
-        stored.parts.extend(part.map(|number| (number, file)));
+        stored.parts.extend(part.map(|name| (name, file)));
     }
     Ok(found.into_values().collect())
 }
 
-/// The copy's folder, and the part's number. Jobs write files of such names too, so the folder must
+/// The copy's folder, and the part's name. Jobs write files of such names too, so the folder must
 /// be one of a run's, or the very one that was asked for.
-fn part_of_copy<'a>(path: &'a Path, root: &Path) -> Option<(&'a Path, u64)> {
-    let digits = path.file_name()?.to_str()?.strip_prefix("part-")?;
-    let number = digits.parse().ok().filter(|number: &u64| number.to_string() == digits)?;
+fn part_of_copy<'a>(path: &'a Path, root: &Path) -> Option<(&'a Path, Name)> {
+    let name = Name::parse(path.file_name()?.to_str()?)?;
     let folder = path.parent()?;
     let run = std::path::absolute(folder).ok()?.parent()?.file_name().map(ToOwned::to_owned);
     let is_in_run = run.is_some_and(|name| name.as_encoded_bytes().starts_with(b"spillway-"));
-    (is_in_run || folder == root).then_some((folder, number))
+    (is_in_run || folder == root).then_some((folder, name))
 }
 
 pub(super) struct LocalFiles;

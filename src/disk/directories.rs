@@ -1,7 +1,7 @@
 //! A store's directories together: which gets the next file, and waiting for their janitors.
 
-use super::Disk;
 use super::directory::Directory;
+use super::{Disk, Need};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::stats::Counters;
 use std::path::PathBuf;
@@ -46,7 +46,11 @@ impl Directories {
     }
 
     /// Calls `create` for one directory after another, the healthy ones first, until it succeeds.
-    pub(super) fn place<T>(&self, create: impl Fn(&Arc<Directory>) -> Result<T>) -> Result<T> {
+    pub(super) fn place<T>(
+        &self,
+        need: Need,
+        create: impl Fn(&Arc<Directory>) -> Result<T>,
+    ) -> Result<T> {
         let (mut healthy, mut others): (Vec<_>, Vec<_>) =
             self.all.iter().partition(|directory| directory.health.seems_good());
         let turn = self.next_turn.fetch_add(1, Relaxed);
@@ -61,7 +65,7 @@ impl Directories {
         };
         let mut full = Vec::new();
         for directory in healthy {
-            if self.all.len() > 1 && !directory.health.has_space(directory.root()) {
+            if self.all.len() > 1 && !directory.health.has_space(directory.root(), need) {
                 full.push(directory);
             } else if let Some(created) = attempt(directory) {
                 return Ok(created);

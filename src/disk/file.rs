@@ -1,9 +1,14 @@
 //! One partition's file: made at the first write, and kept open while descriptors are to spare.
 
+mod space;
+
+pub(crate) use space::Need;
+
 use super::descriptors::{OpenFile, Ticket};
 use super::directory::Directory;
+use super::expendables::Rank;
 use super::{Access, Storage};
-use crate::error::{Error, ErrorKind, Result, ensure, error, is_out_of_space};
+use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::frame::Flaw;
 use crate::layout::FILE_EXTENSION;
 use crate::limits::MAX_PARTITION_BYTES;
@@ -16,10 +21,13 @@ use std::sync::{Arc, OnceLock, Weak};
 
 /// A disk reads a file up to this long in about the time of a few of its small parts.
 const SMALL_FILE_BYTES: u64 = 2 << 20;
+/// For what is no partition, and what the command therefore passes over.
+const STASH_EXTENSION: &str = "fetched";
 
 pub(crate) struct PartitionFile {
     pub(crate) id: u64,
     storage: Arc<Storage>,
+    need: Need,
     location: OnceLock<Location>,
     state: Mutex<State>,
 }
@@ -41,13 +49,16 @@ struct State {
     users: usize,
     /// What the file counts for in the quota.
     bytes: u64,
+    refused_bytes: u64,
+    expendable: Option<Rank>,
     was_prefetched: bool,
+    is_given_up: bool,
     removed: bool,
 }
 
 impl PartitionFile {
-    pub(crate) fn new(id: u64, storage: Arc<Storage>) -> Self {
-        Self { id, storage, location: OnceLock::new(), state: Mutex::default() }
+    pub(crate) fn new(id: u64, storage: Arc<Storage>, need: Need) -> Self {
+        Self { id, storage, need, location: OnceLock::new(), state: Mutex::default() }
     }
 
     pub(crate) fn counters(&self) -> &Arc<Counters> {
@@ -139,8 +150,9 @@ impl PartitionFile {
     }
 
     fn create(&self) -> Result<(Location, OpenFile)> {
-        let name = format!("{:016x}.{FILE_EXTENSION}", self.id);
-        self.storage.directories.place(|directory| {
+        let extension = if self.need == Need::May { STASH_EXTENSION } else { FILE_EXTENSION };
+        let name = format!("{:016x}.{extension}", self.id);
+        self.storage.directories.place(self.need, |directory| {
             self.storage.descriptors.make_room(directory);
             let (path, file) =
                 self.needing_space(directory, || directory.create(&name)).map_err(|cause| {
@@ -169,7 +181,10 @@ impl PartitionFile {
     /// Has the janitor delete and close the file. A call in the kernel keeps it for that call.
     pub(crate) fn remove(&self) {
         let mut state = self.state.lock();
-        state.removed = true;
+        if std::mem::replace(&mut state.removed, true) {
+            return;
+        }
+        state.expendable.take().inspect(|&rank| self.storage.expendables.forget(rank));
         state.open = Weak::new();
         let (open, bytes) = (self.let_go(&mut state), std::mem::take(&mut state.bytes));
         drop(state);
@@ -190,37 +205,22 @@ impl PartitionFile {
         }
     }
 
-    /// Writes bytes that the file did not hold before.
-    pub(crate) fn write_new(&self, buffers: &mut [IoSlice<'_>], offset: u64) -> Result<()> {
-        let bytes: u64 = buffers.iter().map(|buffer| buffer.len() as u64).sum();
+    pub(crate) fn check_length(bytes: u64) -> Result<()> {
         ensure!(
-            offset + bytes <= MAX_PARTITION_BYTES,
+            bytes <= MAX_PARTITION_BYTES,
             LimitExceeded,
             "a partition holds at most {MAX_PARTITION_BYTES} bytes"
         );
-        drop(self.open_for(Access::Write)?);
-        self.reserve(bytes)?;
-        self.overwrite(buffers, offset)?;
-        self.counters().stored_bytes_written.add(bytes);
         Ok(())
     }
 
-    /// Counts bytes against the quota before they are written.
-    fn reserve(&self, bytes: u64) -> Result<()> {
-        let Storage { directories, quota_bytes, counters, .. } = &*self.storage;
-        let in_use = &counters.disk_bytes_in_use;
-        let add = || in_use.add_within(bytes, *quota_bytes);
-        ensure!(
-            directories.needing_space(&self.location().directory, add, |&fits| !fits),
-            DiskFull,
-            "cannot write {bytes} more bytes to {}: the store holds {} bytes, and its quota is \
-             {quota_bytes} bytes",
-            self.path().display(),
-            in_use.get()
-        );
-        let mut state = self.state.lock();
-        self.check_present(&state).inspect_err(|_| in_use.subtract(bytes))?;
-        state.bytes += bytes;
+    /// Writes bytes that the file did not hold before.
+    pub(crate) fn write_new(&self, buffers: &mut [IoSlice<'_>], offset: u64) -> Result<()> {
+        let bytes: u64 = buffers.iter().map(|buffer| buffer.len() as u64).sum();
+        Self::check_length(offset + bytes)?;
+        self.claim(bytes)?;
+        self.overwrite(buffers, offset)?;
+        self.counters().stored_bytes_written.add(bytes);
         Ok(())
     }
 
@@ -239,28 +239,6 @@ impl PartitionFile {
             offset += written as u64;
         }
         Ok(())
-    }
-
-    fn needing_space<T>(
-        &self,
-        directory: &Directory,
-        call: impl Fn() -> io::Result<T>,
-    ) -> io::Result<T> {
-        let lacks_space = |result: &io::Result<T>| result.as_ref().is_err_and(is_out_of_space);
-        self.storage.directories.needing_space(directory, call, lacks_space)
-    }
-
-    fn write_failure(
-        &self,
-        directory: &Directory,
-        action: &str,
-        path: &Path,
-        cause: &io::Error,
-    ) -> Error {
-        directory.health.note_failure();
-        let failure = Error::io(action, path, cause);
-        let held = self.counters().disk_bytes_in_use.get();
-        error!(failure.kind(), "{failure}; the store holds {held} bytes")
     }
 
     /// Fills `buffers`, waiting for the disk.

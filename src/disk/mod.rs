@@ -3,6 +3,7 @@
 mod descriptors;
 mod directories;
 mod directory;
+mod expendables;
 mod file;
 mod folder;
 mod health;
@@ -13,7 +14,7 @@ pub(crate) mod probe;
 mod storage;
 
 pub(crate) use descriptors::OpenFile;
-pub(crate) use file::PartitionFile;
+pub(crate) use file::{Need, PartitionFile};
 pub(crate) use os::OsDisk;
 pub(crate) use storage::Storage;
 

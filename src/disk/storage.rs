@@ -3,6 +3,7 @@
 use super::Disk;
 use super::descriptors::Descriptors;
 use super::directories::Directories;
+use super::expendables::Expendables;
 use crate::error::Result;
 use crate::stats::Counters;
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ pub(crate) struct Storage {
     pub(crate) directories: Directories,
     pub(super) descriptors: Descriptors,
     pub(super) quota_bytes: u64,
+    pub(super) expendables: Expendables,
     pub(crate) counters: Arc<Counters>,
 }
 
@@ -26,6 +28,7 @@ impl Storage {
             directories: Directories::open(&disk, roots, &counters)?,
             descriptors: Descriptors::new(disk, counters.clone()),
             quota_bytes: quota_bytes.unwrap_or(u64::MAX),
+            expendables: Expendables::default(),
             counters,
         }))
     }

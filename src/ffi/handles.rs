@@ -17,6 +17,8 @@ pub(super) static VIEWS: Table<Exclusive<View>> = Table::new(4, "view");
 pub(super) static SENDERS: Table<Exclusive<crate::stream::Sender>> = Table::new(8, "sender");
 #[cfg(feature = "jni")]
 pub(super) static RECEIVERS: Table<Exclusive<crate::stream::Receiver>> = Table::new(9, "receiver");
+#[cfg(feature = "jni")]
+pub(super) static STASHES: Table<crate::read::Stash> = Table::new(10, "stash");
 
 pub(super) static FILES: Table<FinishedFile> = Table::new(5, "file");
 #[cfg(feature = "c-api")]
@@ -101,6 +103,13 @@ impl Table<Store> {
 }
 
 impl Table<FinishedFile> {
+    pub(super) fn close(&self, handle: u64) -> Result<()> {
+        self.remove(handle).map(drop)
+    }
+}
+
+#[cfg(feature = "jni")]
+impl Table<crate::read::Stash> {
     pub(super) fn close(&self, handle: u64) -> Result<()> {
         self.remove(handle).map(drop)
     }

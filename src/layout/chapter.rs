@@ -108,6 +108,12 @@ impl Region {
     }
 }
 
+/// A unicast region, and where in it some subpartitions start, and the last of them ends.
+pub(crate) struct Edges {
+    pub(crate) region: Range<u64>,
+    pub(crate) starts: Vec<u32>,
+}
+
 /// Where in a region each subpartition of a group starts, and where the last one ends.
 pub(crate) struct Row(pub(crate) [Tally; GROUP_SUBPARTITIONS as usize + 1]);
 

@@ -32,9 +32,11 @@ fn written(label: Option<&Label>) -> Vec<u8> {
         subpartitions: 3,
         self_delimiting: false,
     };
-    let file = Arc::new(PartitionFile::new(header.partition_id, storage.clone()));
+    let file =
+        Arc::new(PartitionFile::new(header.partition_id, storage.clone(), crate::disk::Need::Must));
     let mut scatter = Scatter::new(
         file.clone(),
+        None,
         header,
         label,
         Box::new(HeapPages::new(1 << 20)),

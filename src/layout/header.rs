@@ -15,6 +15,16 @@ pub(crate) struct FileHeader {
 }
 
 impl FileHeader {
+    pub(crate) fn check_range(&self, range: &std::ops::Range<u32>) -> crate::Result<()> {
+        crate::error::ensure!(
+            range.start < range.end && range.end <= self.subpartitions,
+            InvalidArgument,
+            "subpartitions {range:?} are not a non-empty part of 0..{}",
+            self.subpartitions
+        );
+        Ok(())
+    }
+
     pub(crate) fn to_bytes(self, version: u32, label_bytes: u16) -> [u8; FILE_HEADER_BYTES] {
         let mut bytes = [0; FILE_HEADER_BYTES];
         bytes[..8].copy_from_slice(&FILE_MAGIC);

@@ -14,7 +14,7 @@ pub use view::{View, Wait};
 pub use writer::Writer;
 
 use crate::disk::Storage;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::frame::Codec;
 use crate::read::ReadCaches;
 use crate::write::PageSource;
@@ -47,6 +47,13 @@ impl Partition {
     ///
     /// Reads with [`Wait::Never`] need a listener, or else must poll.
     pub fn open_view(&self, subpartitions: Range<u32>, listener: Option<Listener>) -> Result<View> {
+        let file = &self.shared.file;
+        ensure!(
+            !file.is_given_up(),
+            NotFound,
+            "partition {:016x} is in the remote folder alone",
+            file.id
+        );
         View::open(self.shared.clone(), subpartitions, listener)
     }
 
@@ -59,17 +66,24 @@ impl Partition {
         self.shared.release(cause);
     }
 
-    /// The file, which only grows until the partition is finished, for a host that copies it.
     #[cfg(feature = "jni")]
-    pub(crate) fn file(&self) -> &crate::disk::PartitionFile {
+    pub(crate) fn file(&self) -> &Arc<crate::disk::PartitionFile> {
         &self.shared.file
     }
 
-    /// Raw, stored and estimated LZ4 bytes, and those on disk now, as `TaskPartitions` takes them.
     #[cfg(feature = "jni")]
-    pub(crate) fn sizes(&self) -> [u64; 4] {
+    pub(crate) fn outbound(&self) -> Result<&crate::copy::Outbound> {
+        let no_copy =
+            || crate::Error::new(crate::ErrorKind::InvalidState, "the partition has no copy");
+        self.shared.outbound.as_deref().ok_or_else(no_copy)
+    }
+
+    /// In the order of `TaskPartitions.Sizes`.
+    #[cfg(feature = "jni")]
+    pub(crate) fn sizes(&self) -> [u64; 5] {
         let shared::Encoded { raw_bytes, stored_bytes, lz4_bytes } = &self.shared.encoded;
-        [raw_bytes.get(), stored_bytes.get(), lz4_bytes.get(), self.file().bytes()]
+        let file = self.file();
+        [raw_bytes.get(), stored_bytes.get(), lz4_bytes.get(), file.bytes(), file.refused_bytes()]
     }
 
     /// Where the partition is in its life.

@@ -3,7 +3,8 @@
 use super::lifecycle::{Lifecycle, Release, ReleasePolicy};
 use super::options::PartitionOptions;
 use super::punch::Puncher;
-use crate::disk::{PartitionFile, Storage, random_id};
+use crate::copy::Outbound;
+use crate::disk::{Need, PartitionFile, Storage, random_id};
 use crate::error::{Result, contain_panic, ensure};
 use crate::frame::Totals;
 use crate::layout::FileHeader;
@@ -38,6 +39,7 @@ pub(super) struct Shared {
     pub(super) caches: Arc<ReadCaches>,
     pub(super) lifecycle: Lifecycle,
     pub(super) file: Arc<PartitionFile>,
+    pub(super) outbound: Option<Arc<Outbound>>,
     pub(super) header: FileHeader,
     pub(super) frame_bytes: usize,
     /// It is set before the lifecycle lets any view open.
@@ -78,7 +80,13 @@ impl Shared {
         registry: &Arc<Registry>,
     ) -> Result<Arc<Self>> {
         let PartitionOptions {
-            subpartitions, mut policy, self_delimiting, on_consumed, id, ..
+            subpartitions,
+            mut policy,
+            self_delimiting,
+            on_consumed,
+            id,
+            sending,
+            ..
         } = options;
         ensure!(subpartitions > 0, InvalidArgument, "a partition needs at least one subpartition");
         ensure!(
@@ -90,11 +98,14 @@ impl Shared {
             policy = ReleasePolicy::Consumed;
         }
         let partition_id = id.unwrap_or_else(random_id);
+        let need = if sending.is_some() { Need::Should } else { Need::Must };
+        let file = Arc::new(PartitionFile::new(partition_id, storage.clone(), need));
         let shared = Arc::new(Self {
             registry: registry.clone(),
             caches: caches.clone(),
             lifecycle: Lifecycle::new(partition_id, subpartitions, policy, on_consumed),
-            file: Arc::new(PartitionFile::new(partition_id, storage.clone())),
+            outbound: sending.map(|how| Outbound::new(file.clone(), subpartitions, how).into()),
+            file,
             header: FileHeader { partition_id, subpartitions, self_delimiting },
             frame_bytes,
             finished: OnceLock::new(),

@@ -29,8 +29,15 @@ impl Writer {
     ) -> Self {
         let file = shared.file.clone();
         file.add_user();
-        let scatter =
-            Ok(Scatter::new(file, shared.header, label, pages, codec, shared.frame_bytes));
+        let scatter = Ok(Scatter::new(
+            file,
+            shared.outbound.clone(),
+            shared.header,
+            label,
+            pages,
+            codec,
+            shared.frame_bytes,
+        ));
         Self { shared, scatter }
     }
 

@@ -254,6 +254,30 @@ impl ReadAhead {
     }
 }
 
+/// What is fetched from the remote folder shares the budget, and the blocks.
+#[cfg(feature = "jni")]
+impl ReadAhead {
+    pub(crate) fn max_lent_bytes(&self) -> usize {
+        self.state.lock().budget.max_lent_bytes()
+    }
+
+    pub(super) fn lend(&self, bytes: usize) -> bool {
+        let mut state = self.state.lock();
+        state.budget.lend(bytes).then(|| self.recount(&mut state, Lane::Slow, 0, bytes)).is_some()
+    }
+
+    pub(super) fn take_back(&self, bytes: usize) {
+        let mut state = self.state.lock();
+        state.budget.take_back(bytes);
+        self.recount(&mut state, Lane::Slow, bytes, 0);
+        self.wake_if_wanted(state);
+    }
+
+    pub(super) fn buffer(&self) -> super::buffer::Buffer {
+        super::buffer::Buffer::new(self.pool.clone())
+    }
+}
+
 fn load(request: &Request, pool: &Arc<BlockPool>, quota_bytes: usize) -> Result<Window> {
     let (file, window) = (&request.file, Window::empty(pool.clone()));
     if file.if_open().is_none() {

@@ -6,7 +6,7 @@ use super::extent::Found;
 use super::extent::{Batch, Bookmark, Content, Empties, Extent};
 use super::source::{Source, Stop};
 use crate::frame::{CHECK_BYTES, Flaw, Place, verify};
-use crate::layout::{Chapter, GROUP_SUBPARTITIONS, Region, RegionKind, Row, Table, Tally};
+use crate::layout::{Chapter, Edges, GROUP_SUBPARTITIONS, Region, RegionKind, Row, Table, Tally};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -159,6 +159,47 @@ impl Chapters {
         let next = Bookmark { part: from.part + 1, ..Bookmark::default() };
         batch.next = (next.part < self.list.len() as u64).then_some(next);
         Ok(batch)
+    }
+
+    pub(super) fn edges(
+        &self,
+        bytes: &Range<u64>,
+        range: &Range<u32>,
+        source: &mut dyn Source,
+    ) -> Result<Vec<Edges>, Stop> {
+        let mut found = Vec::new();
+        let is_near = |own: &&Chapter| own.frames_start < bytes.end && bytes.start < own.offset;
+        let is_within = |region: &Region| bytes.start <= region.offset && region.end() <= bytes.end;
+        for chapter in self.list.iter().filter(is_near) {
+            let table = self.table(chapter, source)?;
+            let unicasts = table.regions.iter().filter(|region| !region.groups().is_empty());
+            let unicasts = unicasts.take_while(|region| region.offset < bytes.end);
+            let first = found.len();
+            found.extend(unicasts.clone().filter(|region| is_within(region)).map(|region| Edges {
+                region: region.offset..region.end(),
+                starts: Vec::with_capacity(range.len() + 1),
+            }));
+            for group in range.start / GROUP_SUBPARTITIONS..range.end.div_ceil(GROUP_SUBPARTITIONS)
+            {
+                let mut rows = self.rows(chapter, &table, group, source)?;
+                let [from, to] = [range.start, range.end].map(|end| {
+                    end.saturating_sub(group * GROUP_SUBPARTITIONS).min(GROUP_SUBPARTITIONS)
+                        as usize
+                });
+                let mut wanted = found[first..].iter_mut();
+                for region in unicasts.clone() {
+                    let row = rows.next(region)?.0;
+                    let Some(edges) = is_within(region).then(|| wanted.next()).flatten() else {
+                        continue;
+                    };
+                    if edges.starts.pop().is_some_and(|end| end != row[from].bytes) {
+                        return Err(Stop::Flawed(rows.offset, MISFIT));
+                    }
+                    edges.starts.extend(row[from..=to].iter().map(|start| start.bytes));
+                }
+            }
+        }
+        Ok(found)
     }
 }
 

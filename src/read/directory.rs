@@ -5,7 +5,7 @@ use super::chapters::Chapters;
 use super::directory_cache::DirectoryCache;
 use super::extent::{Batch, Bookmark, Empties};
 use super::source::{Source, Stop};
-use crate::layout::{Chapter, Table};
+use crate::layout::{Chapter, Edges, Table};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -56,6 +56,27 @@ impl Directory {
             Version::One(chain) => chain.batch(range, from, source),
             Version::Two(chapters) => chapters.batch(range, from, empties, source),
         }
+    }
+
+    /// The unicast regions that lie wholly within `bytes`, with the edges of a range that is not
+    /// empty. No copy is of version 1.
+    pub(crate) fn edges(
+        &self,
+        bytes: &Range<u64>,
+        range: &Range<u32>,
+        source: &mut dyn Source,
+    ) -> Result<Vec<Edges>, Stop> {
+        match &self.0 {
+            Version::One(_) => Ok(Vec::new()),
+            Version::Two(chapters) => chapters.edges(bytes, range, source),
+        }
+    }
+
+    /// If a chapter of the directory lies at `offset`, how much of it follows.
+    pub(crate) fn own_bytes_at(&self, offset: u64) -> Option<u64> {
+        let Version::Two(Chapters { list, .. }) = &self.0 else { return None };
+        let chapter = list.get(list.partition_point(|chapter| chapter.table().end <= offset))?;
+        (chapter.offset <= offset).then(|| chapter.table().end - offset)
     }
 
     /// Makes room in the cache, once the file is gone.

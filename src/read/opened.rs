@@ -28,13 +28,28 @@ pub(crate) struct OpenedReader {
 
 impl Opened {
     pub(crate) fn new(name: &str, source: Box<dyn ByteSource>) -> Result<Arc<Self>> {
+        let (outline, size) = Self::outline_of(name, &*source)?;
+        Ok(Self::with_outline(name, outline, size, source))
+    }
+
+    /// That of a whole file, with its size.
+    pub(crate) fn outline_of(name: &str, source: &dyn ByteSource) -> Result<(Outline, u64)> {
         let refused = |cause: Error| error!(cause.kind(), "cannot open {name}: {cause}");
         let size = source.size().map_err(|cause| refused(Error::new(ErrorKind::Io, cause)))?;
-        let mut outline = Outline::read(Outside { source: &*source, size }).map_err(refused)?;
+        let mut outline = Outline::read(Outside { source, size }).map_err(refused)?;
         match outline.defect.take() {
             Some(defect) => Err(refused(defect)),
-            None => Ok(Arc::new(Self { name: name.into(), outline, source, size })),
+            None => Ok((outline, size)),
         }
+    }
+
+    pub(crate) fn with_outline(
+        name: &str,
+        outline: Outline,
+        size: u64,
+        source: Box<dyn ByteSource>,
+    ) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), outline, source, size })
     }
 
     fn bytes(&self) -> Outside<'_> {
@@ -71,12 +86,7 @@ impl Opened {
 impl OpenedReader {
     pub(crate) fn new(file: Arc<Opened>, range: Range<u32>) -> Result<Self> {
         let Outline { header, frame_bytes, directory, .. } = &file.outline;
-        ensure!(
-            range.start < range.end && range.end <= header.subpartitions,
-            InvalidArgument,
-            "subpartitions {range:?} are not a non-empty part of 0..{}",
-            header.subpartitions
-        );
+        header.check_range(&range)?;
         file.check_kept(&range)?;
         let reader = Reader::new(Cursor::new(directory.clone(), range.clone()), *frame_bytes);
         Ok(Self { file, range, reader, failure: None })

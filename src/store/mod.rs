@@ -8,6 +8,8 @@ use crate::disk::{Disk, OsDisk, Storage};
 use crate::error::{ErrorKind, Result, error};
 use crate::partition::{Partition, PartitionOptions, Registry, Writer};
 use crate::read::ReadCaches;
+#[cfg(feature = "jni")]
+use crate::read::Stash;
 use crate::stats::Stats;
 use crate::sync::Mutex;
 use crate::write::{HeapPages, PageSource};
@@ -137,6 +139,22 @@ impl Store {
                 log::error!("one of the store's threads had panicked");
             }
         }
+    }
+}
+
+#[cfg(feature = "jni")]
+impl Store {
+    pub(crate) fn stash_in_memory(&self, bytes: usize, overdraws: bool) -> Option<Stash> {
+        Stash::in_memory(&self.caches, bytes, overdraws)
+    }
+
+    pub(crate) fn stash_on_disk(&self, bytes: usize) -> Option<Stash> {
+        Stash::on_disk(&self.storage, bytes)
+    }
+
+    /// The most that all stashes in memory may hold.
+    pub(crate) fn stash_memory_bytes(&self) -> usize {
+        self.caches.ahead.max_lent_bytes()
     }
 }
 

@@ -34,6 +34,8 @@ enum Kind {
     NotFound = 5,
     Released = 6,
     Failed = 7,
+    /// The data is in the remote folder, and no longer with the sender.
+    Elsewhere = 8,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +53,7 @@ impl EntryHeader {
 
     fn parse(bytes: [u8; ENTRY_HEADER_BYTES]) -> Option<Self> {
         use Kind::*;
-        let kinds = [Frames, Event, End, EndToConfirm, NotFound, Released, Failed];
+        let kinds = [Frames, Event, End, EndToConfirm, NotFound, Released, Failed, Elsewhere];
         let all = u64::from_le_bytes(bytes);
         let kind = *kinds.get(usize::from(bytes[4]).checked_sub(1)?)?;
         Some(Self { channel: all as u32, kind, payload_bytes: (all >> 40) as usize })

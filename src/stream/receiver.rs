@@ -22,6 +22,7 @@ pub(crate) enum Content {
     Failed,
     /// The bytes were altered on their way. The channel's number may be so too.
     Garbled,
+    Elsewhere,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,6 +139,7 @@ impl Receiver {
             }
             Kind::NotFound => (Content::NotFound, payload, copy(payload, room)),
             Kind::Released => (Content::Released, payload, copy(payload, room)),
+            Kind::Elsewhere => (Content::Elsewhere, payload, copy(payload, room)),
             Kind::Failed => (Content::Failed, payload, copy(payload, room)),
         };
         let Some(output_bytes) = output_bytes else {

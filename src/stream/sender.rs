@@ -40,7 +40,7 @@ pub(crate) enum Progress {
 pub(crate) struct Sender {
     listener: Option<Listener>,
     /// These go out first, so that the consumer learns of all that is missing at once.
-    failures: VecDeque<(u32, Option<Error>)>,
+    failures: VecDeque<Failure>,
     /// The first is read until it ends or has to wait, so its read-ahead is used before it is lost.
     started: VecDeque<Feed>,
     unstarted: VecDeque<Unstarted>,
@@ -64,6 +64,23 @@ struct Feed {
     start: Position,
 }
 
+struct Failure {
+    channel: u32,
+    kind: Kind,
+    error: Option<Error>,
+}
+
+impl Failure {
+    fn new(channel: u32, error: Option<Error>) -> Self {
+        let kind = match error.as_ref().map(Error::kind) {
+            None | Some(ErrorKind::NotFound) => Kind::NotFound,
+            Some(ErrorKind::Released) => Kind::Released,
+            Some(_) => Kind::Failed,
+        };
+        Self { channel, kind, error }
+    }
+}
+
 /// Why a feed wrote no more.
 enum Halt {
     Full,
@@ -84,7 +101,8 @@ impl Sender {
 
     /// A view that consumes opens at once, so that no other consumer's read frees its data.
     pub(crate) fn add(&mut self, input: Input) {
-        if input.partition.is_some() && !input.consumes && self.unstarted.len() >= MAX_STARTED {
+        let is_here = input.partition.as_ref().is_some_and(|found| !found.file().is_given_up());
+        if is_here && !input.consumes && self.unstarted.len() >= MAX_STARTED {
             self.unstarted.push_back(Unstarted::Wanted(input));
         } else if let Some(feed) = self.open(input) {
             self.unstarted.push_back(Unstarted::Open(Box::new(feed)));
@@ -95,10 +113,16 @@ impl Sender {
     fn open(&mut self, input: Input) -> Option<Feed> {
         let Input { channel, partition, tag, subpartitions, consumes } = input;
         let sequence = Sequence::new(tag, &subpartitions);
-        match partition.map(|partition| partition.open_view(subpartitions, self.listener.clone())) {
+        let open =
+            |partition: &Arc<Partition>| partition.open_view(subpartitions, self.listener.clone());
+        let mut failure = match partition.as_ref().map(open) {
             Some(Ok(view)) => return Some(Feed { consumes, ..Feed::new(channel, view, sequence) }),
-            failed => self.failures.push_back((channel, failed.and_then(Result::err))),
+            failed => Failure::new(channel, failed.and_then(Result::err)),
+        };
+        if partition.is_some_and(|partition| partition.file().is_given_up()) {
+            failure.kind = Kind::Elsewhere;
         }
+        self.failures.push_back(failure);
         None
     }
 
@@ -131,8 +155,8 @@ impl Sender {
         // How many of the started feeds, from the back, have just had nothing.
         let mut pending = 0;
         loop {
-            while let Some((channel, error)) = self.failures.front() {
-                if !entries.write_failure(*channel, error.as_ref()) {
+            while let Some(failure) = self.failures.front() {
+                if !entries.write_failure(failure) {
                     return Progress::More;
                 }
                 self.failures.pop_front();
@@ -161,7 +185,7 @@ impl Sender {
                         Ok(_) if feed.consumes => self.unconfirmed.push_back(feed.view),
                         Ok(_) => spent.push(feed.view),
                         Err(error) => {
-                            self.failures.push_back((feed.channel, Some(error)));
+                            self.failures.push_back(Failure::new(feed.channel, Some(error)));
                             spent.push(feed.view);
                         }
                     }
@@ -282,17 +306,12 @@ impl Entries<'_> {
     }
 
     /// Returns whether there was room.
-    fn write_failure(&mut self, channel: u32, error: Option<&Error>) -> bool {
-        let message = error.map(Error::to_string).unwrap_or_default();
+    fn write_failure(&mut self, Failure { channel, kind, error }: &Failure) -> bool {
+        let message = error.as_ref().map(Error::to_string).unwrap_or_default();
         let message = &message.as_bytes()[..message.len().min(MAX_MESSAGE_BYTES)];
-        let kind = match error.map(Error::kind) {
-            None | Some(ErrorKind::NotFound) => Kind::NotFound,
-            Some(ErrorKind::Released) => Kind::Released,
-            Some(_) => Kind::Failed,
-        };
         let Some(room) = self.room(message.len()) else { return false };
         room[..message.len()].copy_from_slice(message);
-        self.commit(channel, kind, message.len());
+        self.commit(*channel, *kind, message.len());
         true
     }
 }

@@ -210,7 +210,7 @@ fn a_write_past_the_largest_partition_is_refused() {
     let root = tempfile::tempdir().unwrap();
     let storage =
         Storage::open(Box::new(OsDisk::new(ReadMode::Pread)), &[root.path().into()], None);
-    let file = PartitionFile::new(1, storage.unwrap());
+    let file = PartitionFile::new(1, storage.unwrap(), crate::disk::Need::Must);
     let refused = file.write_new(&mut [IoSlice::new(b"ab")], MAX_PARTITION_BYTES - 1);
     assert_eq!(refused.unwrap_err().kind(), ErrorKind::LimitExceeded);
 }

@@ -4,6 +4,7 @@ mod draft;
 mod tail;
 
 use super::chains::{Blocks, Chain};
+use crate::copy::Outbound;
 use crate::disk::PartitionFile;
 use crate::error::Result;
 use crate::frame::{CHECK_BYTES, HEADER_BYTES, Header, Place};
@@ -35,8 +36,13 @@ pub(crate) struct Written {
 }
 
 impl Output {
-    pub(super) fn new(file: Arc<PartitionFile>, header: FileHeader, label: Option<&Label>) -> Self {
-        let mut tail = Tail::new(file, &[0; FILE_HEADER_BYTES]);
+    pub(super) fn new(
+        file: Arc<PartitionFile>,
+        outbound: Option<Arc<Outbound>>,
+        header: FileHeader,
+        label: Option<&Label>,
+    ) -> Self {
+        let mut tail = Tail::new(file, outbound, &[0; FILE_HEADER_BYTES]);
         let label_bytes = label.map_or(0, |label| tail.add_item(|bytes| label.put(bytes)));
         tail.waiting[..FILE_HEADER_BYTES]
             .copy_from_slice(&header.to_bytes(FILE_VERSION, label_bytes as u16));
@@ -66,6 +72,8 @@ impl Output {
         };
         let extents: Vec<_> = chains.clone().map(place).collect();
 
+        // Without a file, each write is an object of its own.
+        let is_sent = self.tail.outbound.as_ref().is_some_and(|copy| copy.has_overflowed());
         let mut buffers = Vec::with_capacity(MAX_BUFFERS);
         for chain in chains {
             let mut walk = blocks.walk_from(&chain, Chain::default());
@@ -74,14 +82,19 @@ impl Output {
                 let (at, length) = blocks.step(&mut walk, left);
                 buffers.push(IoSlice::new(blocks.bytes(at, length)));
                 left -= length;
-                if buffers.len() == MAX_BUFFERS {
+                if buffers.len() == MAX_BUFFERS && !is_sent {
                     self.tail.write(&buffers)?;
                     buffers.clear();
                 }
             }
         }
         self.tail.write(&buffers)?;
-        self.draft.add_frames(&region, &extents, &mut self.tail)?;
+        self.add_region(&region, &extents)
+    }
+
+    fn add_region(&mut self, region: &Region, extents: &[Tally]) -> Result<()> {
+        self.tail.outbound.iter().for_each(|outbound| outbound.add_region(region, extents));
+        self.draft.add_frames(region, extents, &mut self.tail)?;
         self.close_chapter_if_full()
     }
 
@@ -111,8 +124,7 @@ impl Output {
     }
 
     pub(super) fn commit(&mut self, region: &Region) -> Result<()> {
-        self.draft.add_frames(region, &[region.total], &mut self.tail)?;
-        self.close_chapter_if_full()
+        self.add_region(region, &[region.total])
     }
 
     /// An event goes out with its chapter.
@@ -154,6 +166,7 @@ impl Output {
             Footer { header, frame_bytes, chapters: self.chapters.len() as u32, has_marks };
         tail.add_item(|bytes| footer.put(bytes, FILE_VERSION));
         tail.write(&[])?;
+        tail.outbound.iter().try_for_each(|outbound| outbound.finish(tail.end()))?;
         Ok(Written { chapters: self.chapters[..].into(), last_table, marks_offset })
     }
 

@@ -9,6 +9,7 @@ use super::chains::{Address, Blocks, Chain};
 use super::output::{Output, Written};
 use super::pages::PageSource;
 use super::prefetch::prefetch;
+use crate::copy::Outbound;
 use crate::disk::PartitionFile;
 use crate::error::{ErrorKind, Result, error};
 use crate::frame::{Codec, Encoder, HEADER_BYTES, Target, Totals, copy_loosely};
@@ -51,6 +52,7 @@ pub(crate) struct Scatter {
 impl Scatter {
     pub(crate) fn new(
         file: Arc<PartitionFile>,
+        outbound: Option<Arc<Outbound>>,
         header: FileHeader,
         label: Option<&Label>,
         pages: Box<dyn PageSource>,
@@ -65,7 +67,7 @@ impl Scatter {
             blocks: Blocks::new(pages, subpartitions, file.counters().clone()),
             encoder: Encoder::new(codec, frame_bytes),
             counters: file.counters().clone(),
-            output: Output::new(file, header, label),
+            output: Output::new(file, outbound, header, label),
             frame_bytes: frame_bytes as u32,
         }
     }

@@ -1,23 +1,26 @@
-//! Native methods of finished files, and of those that are copied as they grow.
+//! Native methods of finished files.
 
-use super::buffers::JavaBytes;
 use super::{natives, unsigned};
-use crate::ffi::handles::{FILES, PARTITIONS, VIEWS};
+use crate::ffi::handles::{FILES, VIEWS};
 use crate::{ByteSource, FinishedFile};
-use jni::objects::{JByteArray, JByteBuffer, JObject, JValue};
+use jni::objects::{JByteArray, JObject, JValue};
 use jni::refs::Weak;
 use jni::{Env, JavaVM, errors, jni_sig, jni_str};
 use std::ffi::OsStr;
-use std::io::{self, IoSliceMut};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 
 /// A `FinishedFile.Fetcher`, which that file and its views keep alive.
-struct Fetcher {
+pub(super) struct Fetcher {
     object: Weak<JObject<'static>>,
     size: u64,
 }
 
 impl Fetcher {
+    pub(super) fn new(env: &Env<'_>, object: &JObject<'_>, size: i64) -> super::Result<Self> {
+        Ok(Self { object: env.new_weak_ref(object)?, size: unsigned("a size", size)? })
+    }
+
     fn fetch(&self, env: &mut Env<'_>, buffer: &mut [u8], offset: u64) -> errors::Result<()> {
         let object = self.object.upgrade_local(env)?.unwrap_or_default();
         let array = env.new_byte_array(buffer.len())?;
@@ -50,7 +53,7 @@ natives! {
     "fileOpenSource"
     fn open_source(env, name: JByteArray<'local>, fetcher: JObject<'local>, size: i64) -> i64 {
         let name = env.convert_byte_array(&name)?;
-        let source = Fetcher { object: env.new_weak_ref(&fetcher)?, size: unsigned("a size", size)? };
+        let source = Fetcher::new(env, &fetcher, size)?;
         Ok(FILES.insert(FinishedFile::from_source(&String::from_utf8_lossy(&name), source)?)? as i64)
     }
 
@@ -63,21 +66,6 @@ natives! {
     fn open_view(_, file: i64, start: i32, end: i32) -> i64 {
         let range = unsigned("a subpartition", start)?..unsigned("a subpartition", end)?;
         Ok(VIEWS.insert(FILES.get(file as u64)?.open_view(range)?)? as i64)
-    }
-
-    "partitionFileBytes"
-    fn partition_file_bytes(_, partition: i64) -> i64 {
-        Ok(PARTITIONS.get(partition as u64)?.file().bytes() as i64)
-    }
-
-    "partitionReadFile"
-    fn partition_read_file(env, partition: i64, offset: i64, array: JByteArray<'local>, length: i32) -> i32 {
-        let (partition, offset) = (PARTITIONS.get(partition as u64)?, unsigned("an offset", offset)?);
-        JavaBytes::new(env, &array, &JByteBuffer::default(), 0, length)?.fill(|buffer| {
-            let file = partition.file();
-            file.read(&*file.open()?, &mut [IoSliceMut::new(buffer)], offset)?;
-            Ok((buffer.len(), buffer.len() as i32))
-        })
     }
 
     "fileClose"

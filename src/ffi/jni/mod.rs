@@ -5,6 +5,7 @@
 
 mod buffers;
 mod command;
+mod copy;
 mod file;
 mod store;
 mod stream;
@@ -14,6 +15,7 @@ mod writer;
 
 use crate::error::{Error, ErrorKind, error};
 use jni::errors::ThrowRuntimeExAndDefault;
+use jni::objects::JLongArray;
 use jni::{Env, EnvUnowned};
 
 /// An error of the store's, or of JNI's.
@@ -70,6 +72,12 @@ fn unsigned<T: TryFrom<i64>>(what: &str, value: impl Into<i64>) -> Result<T> {
     let value = value.into();
     let refused = |_| error!(ErrorKind::InvalidArgument, "{what} cannot be {value}").into();
     T::try_from(value).map_err(refused)
+}
+
+fn long_array<'local>(env: &mut Env<'local>, values: &[u64]) -> Result<JLongArray<'local>> {
+    let array = JLongArray::new(env, values.len())?;
+    array.set_region(env, 0, bytemuck::cast_slice(values))?;
+    Ok(array)
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use super::upcalls::Callee;
 use super::writer::LentPages;
-use super::{natives, unsigned};
+use super::{long_array, natives, unsigned};
+use crate::copy::Sending;
 use crate::disk::{OsDisk, probe::probe_directory};
 use crate::error::{ErrorKind, error};
 use crate::ffi::handles::{self, PARTITIONS, STORES};
@@ -10,16 +11,9 @@ use crate::ffi::{codec, read_mode, release_policy};
 use crate::layout::Label;
 use crate::store::Role;
 use crate::{PartitionOptions, Store, StoreOptions};
-use jni::Env;
 use jni::objects::{JByteArray, JLongArray, JObject};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-
-fn long_array<'local>(env: &mut Env<'local>, values: &[u64]) -> super::Result<JLongArray<'local>> {
-    let array = JLongArray::new(env, values.len())?;
-    array.set_region(env, 0, bytemuck::cast_slice(values))?;
-    Ok(array)
-}
 
 /// The fields come in their order, with a zero byte between them.
 fn label_of(owner: &str) -> crate::Result<Label> {
@@ -115,6 +109,8 @@ natives! {
         page_bytes: i32,
         expected_pages: i32,
         id: i64,
+        send_all: JObject<'local>,
+        is_durable: bool,
         codec_number: i32,
         owner: JByteArray<'local>,
     ) -> JLongArray<'local> {
@@ -123,6 +119,7 @@ natives! {
             .release_policy(release_policy(policy_number)?)
             .self_delimiting(self_delimiting);
         options.id = (id != 0).then_some(id as u64);
+        options.sending = Callee::new(env, &send_all)?.map(|callee| Sending { is_durable, send_all: Box::new(move || callee.run()) });
         options.codec = (codec_number >= 0).then(|| codec(codec_number)).transpose()?;
         if !owner.is_null() {
             options.label = Some(label_of(&String::from_utf8_lossy(&env.convert_byte_array(&owner)?))?);

@@ -12,14 +12,14 @@ use jni::objects::{JByteArray, JByteBuffer, JIntArray, JLongArray, JObject};
 use std::ops::Range;
 use std::sync::Arc;
 
-fn words_of(env: &Env<'_>, array: &JLongArray<'_>, count: usize) -> Result<Vec<u64>> {
+pub(super) fn words_of(env: &Env<'_>, array: &JLongArray<'_>, count: usize) -> Result<Vec<u64>> {
     ensure!(count <= array.len(env)?, InvalidArgument, "the array has fewer than {count} numbers");
     let mut words = vec![0; count];
     array.get_region(env, 0, bytemuck::cast_slice_mut(&mut words))?;
     Ok(words)
 }
 
-fn range_in(word: u64) -> Range<u32> {
+pub(super) fn range_in(word: u64) -> Range<u32> {
     (word >> 32) as u32..word as u32
 }
 
@@ -45,9 +45,8 @@ natives! {
     }
 
     "senderResume"
-    fn sender_resume(_, file: i64, id: i64, channel: i32, tag: i64, range: i64, items: i64, bytes: i64) -> i64 {
+    fn sender_resume(_, file: i64, channel: i32, tag: i64, range: i64, items: i64, bytes: i64) -> i64 {
         let (file, range) = (FILES.get(file as u64)?, range_in(range as u64));
-        ensure!(file.partition_id() == id as u64, Damaged, "{file:?} holds another partition");
         let (sequence, start) = (Sequence::new(tag as u64, &range), Position { items: items as u64, bytes: bytes as u64 });
         let mut sender = Sender::new(None, 1);
         sender.resume(channel as u32, file.open_view(range)?, sequence, start);

@@ -9,16 +9,41 @@ pub(super) struct Budget {
     min_window_bytes: usize,
     /// By lane.
     used_bytes: [usize; 3],
+    /// The part of the slow lane's that holds what came from the remote folder.
+    #[cfg_attr(not(feature = "jni"), expect(dead_code))]
+    lent_bytes: usize,
 }
 
 impl Budget {
     pub(super) fn new(total_bytes: usize, min_window_bytes: usize) -> Self {
-        Self { total_bytes, min_window_bytes, used_bytes: [0; 3] }
+        Self { total_bytes, min_window_bytes, used_bytes: [0; 3], lent_bytes: 0 }
     }
 
     pub(super) fn recount(&mut self, lane: Lane, before_bytes: usize, after_bytes: usize) {
         let used = &mut self.used_bytes[lane as usize];
         *used = *used - before_bytes + after_bytes;
+    }
+
+    /// A loan may last, so slow views keep an eighth, and room for one window.
+    #[cfg(feature = "jni")]
+    pub(super) fn max_lent_bytes(&self) -> usize {
+        let kept_bytes = (self.total_bytes / 8).max(self.min_window_bytes);
+        (self.total_bytes - self.total_bytes / 8 * 2).saturating_sub(kept_bytes)
+    }
+
+    /// The caller counts a loan for the slow lane.
+    #[cfg(feature = "jni")]
+    pub(super) fn lend(&mut self, bytes: usize) -> bool {
+        let room = [Lane::Slow, Lane::Undecided, Lane::Quick].map(|lane| self.room_up_to(lane));
+        let fits = room.iter().all(|&room| bytes <= room)
+            && self.lent_bytes + bytes <= self.max_lent_bytes();
+        self.lent_bytes += if fits { bytes } else { 0 };
+        fits
+    }
+
+    #[cfg(feature = "jni")]
+    pub(super) fn take_back(&mut self, bytes: usize) {
+        self.lent_bytes -= bytes;
     }
 
     /// What `lane` and the slower ones may still take together. Each faster lane has an eighth

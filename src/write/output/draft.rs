@@ -27,7 +27,7 @@ pub(super) struct Draft {
     rows_bytes: usize,
     /// For each group, the length of all its rows.
     group_bytes: Vec<u32>,
-    has_full_piece: bool,
+    has_full_rows: bool,
     set_aside: Vec<SetAside>,
 }
 
@@ -46,7 +46,7 @@ impl Draft {
     pub(super) fn is_full(&self) -> bool {
         self.table.regions() >= MAX_REGIONS
             || self.table.bytes() >= MAX_TABLE_BYTES
-            || self.has_full_piece
+            || self.has_full_rows
             || self.set_aside.len() * self.rows.len() >= MAX_PARTS_SET_ASIDE
     }
 
@@ -79,8 +79,10 @@ impl Draft {
             start = own.into_iter().try_fold(start, Tally::plus).expect("within the region");
             self.rows_bytes += rows.len() - before;
             self.group_bytes[group] += (rows.len() - before) as u32;
-            self.has_full_piece |= self.group_bytes[group] >= MAX_PIECE_BYTES;
+            self.has_full_rows |= self.group_bytes[group] >= MAX_PIECE_BYTES;
         }
+        // A file that may go cannot be read back.
+        self.has_full_rows |= self.rows_bytes >= ROWS_BYTES && tail.outbound.is_some();
         if self.rows_bytes >= ROWS_BYTES && !self.is_full() {
             self.set_rows_aside(tail)?;
         }

@@ -1,5 +1,6 @@
 //! The end of a file that is being written. Small items wait there, to share one write.
 
+use crate::copy::Outbound;
 use crate::disk::PartitionFile;
 use crate::error::Result;
 use crate::frame::{CHECK_BYTES, Place, stamp};
@@ -8,14 +9,20 @@ use std::sync::Arc;
 
 pub(super) struct Tail {
     pub(super) file: Arc<PartitionFile>,
+    /// For a partition with a place in the remote folder. Its file may go at any write.
+    pub(super) outbound: Option<Arc<Outbound>>,
     written_bytes: u64,
     /// What follows the written bytes.
     pub(super) waiting: Vec<u8>,
 }
 
 impl Tail {
-    pub(super) fn new(file: Arc<PartitionFile>, header: &[u8]) -> Self {
-        Self { file, written_bytes: 0, waiting: header.into() }
+    pub(super) fn new(
+        file: Arc<PartitionFile>,
+        outbound: Option<Arc<Outbound>>,
+        header: &[u8],
+    ) -> Self {
+        Self { file, outbound, written_bytes: 0, waiting: header.into() }
     }
 
     pub(super) fn has_written(&self) -> bool {
@@ -46,7 +53,10 @@ impl Tail {
         let mut all = [&[IoSlice::new(&waiting)], buffers].concat();
         let bytes: u64 = all.iter().map(|buffer| buffer.len() as u64).sum();
         if bytes > 0 {
-            self.file.write_new(&mut all, self.written_bytes)?;
+            match &self.outbound {
+                Some(outbound) => outbound.write(&all, self.written_bytes)?,
+                None => self.file.write_new(&mut all, self.written_bytes)?,
+            }
             self.written_bytes += bytes;
         }
         Ok(())

@@ -52,7 +52,7 @@ public final class FinishedFile implements AutoCloseable {
         }
     }
 
-    private FinishedFile(long handle, @Nullable Fetcher fetcher) {
+    FinishedFile(long handle, @Nullable Fetcher fetcher) {
         this.handle = new Handle(this, handle, Native::fileClose);
         this.fetcher = fetcher;
     }
@@ -94,7 +94,7 @@ public final class FinishedFile implements AutoCloseable {
     }
 
     /**
-     * subpartitions the partition has.
+     * Tells how many subpartitions the partition has.
      *
      * @return that count
      */

@@ -51,6 +51,8 @@ final class Native {
             int pageBytes,
             int expectedPages,
             long idOrZero,
+            @Nullable Runnable sendAll,
+            boolean isDurable,
             int codecOrNegative,
             byte @Nullable [] owner)
             throws SpillwayException;
@@ -62,10 +64,13 @@ final class Native {
     /** Returns null once the partition is closed. */
     static native long @Nullable [] partitionSizes(long partition);
 
-    static native long partitionFileBytes(long partition);
+    /** Returns the span's start, its end and whether it is sorted, or null. */
+    static native long @Nullable [] partitionNextSpan(long partition, long sentBytes);
+
+    static native void partitionIsCopied(long partition);
 
     /** Returns how much it read, which may be less than {@code length}. */
-    static native int partitionReadFile(long partition, long offset, byte[] array, int length)
+    static native int partitionReadCopy(long partition, long offset, byte[] array, int length)
             throws SpillwayException;
 
     static native void partitionClose(long partition);
@@ -95,6 +100,32 @@ final class Native {
 
     static native long fileOpenSource(byte[] name, FinishedFile.Fetcher fetcher, long size)
             throws SpillwayException;
+
+    /** Returns the start and the end of each range that will be read, and then a file's handle. */
+    static native long[] copyOpen(
+            byte[] name,
+            FinishedFile.Fetcher fetcher,
+            long size,
+            long id,
+            long[] sortedSpans,
+            long range)
+            throws SpillwayException;
+
+    static native long stashMemoryBytes(long store);
+
+    /** Returns 0 if there is no room. */
+    static native long stashInMemory(long store, int bytes, boolean overdraws);
+
+    /** Returns 0 if there is no room. */
+    static native long stashOnDisk(long store, int bytes);
+
+    static native void stashAppend(long stash, byte[] array, int length) throws SpillwayException;
+
+    /** Returns how much it read, which may be less than {@code length}. */
+    static native int stashRead(long stash, int offset, byte[] array, int at, int length)
+            throws SpillwayException;
+
+    static native void stashClose(long stash);
 
     static native int fileSubpartitions(long file);
 
@@ -141,7 +172,7 @@ final class Native {
             throws SpillwayException;
 
     static native long senderResume(
-            long file, long id, int channel, long tag, long range, long items, long bytes)
+            long file, int channel, long tag, long range, long items, long bytes)
             throws SpillwayException;
 
     /** Returns a {@link StreamSender.Progress} in the low two bits, and a size above them. */

@@ -13,7 +13,7 @@ public final class Partition implements AutoCloseable {
 
     private final Handle handle;
     private final Writer writer;
-    private volatile long[] sizesWhenClosed = new long[4];
+    private volatile long[] sizesWhenClosed = new long[5];
 
     // The library refers to the callback weakly, and a collected store would release the partition.
     @SuppressWarnings("unused")

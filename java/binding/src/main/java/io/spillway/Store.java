@@ -4,6 +4,7 @@ import java.io.ByteArrayOutputStream;
 import java.lang.ref.Reference;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds partitions, and owns the daemon threads that read ahead and delete files. Thread-safe.
@@ -103,10 +104,12 @@ public final class Store implements AutoCloseable {
      * @throws SpillwayException if the library fails
      */
     public Partition createPartition(PartitionOptions options) throws SpillwayException {
-        return createPartition(options, 0);
+        return createPartition(options, 0, null, false);
     }
 
-    Partition createPartition(PartitionOptions options, long idOrZero) throws SpillwayException {
+    Partition createPartition(
+            PartitionOptions options, long idOrZero, @Nullable Runnable sendAll, boolean isDurable)
+            throws SpillwayException {
         LentPages pages = options.writeMemory == null ? null : new LentPages(options.writeMemory);
         long[] handles =
                 Native.partitionCreate(
@@ -119,9 +122,15 @@ public final class Store implements AutoCloseable {
                         pages == null ? 0 : pages.pageBytes,
                         pages == null ? 0 : pages.expectedPages,
                         idOrZero,
+                        sendAll,
+                        isDurable,
                         options.codec == null ? -1 : options.codec.number,
                         options.owner);
         return new Partition(this, handles[0], handles[1], options, pages);
+    }
+
+    long handle() {
+        return handle.value;
     }
 
     /**

@@ -14,7 +14,7 @@ public final class StreamReceiver implements AutoCloseable {
     private static final int MAX_DELIVERIES = 128;
     private static final int COLUMNS = 3;
 
-    /** What a delivery is. The bytes of the last four are a message in UTF-8, or empty. */
+    /** What a delivery is. The bytes of the last five are a message in UTF-8, or empty. */
     public enum Kind {
         /** Decoded bytes, which may start or end inside a record. */
         RECORDS,
@@ -31,7 +31,9 @@ public final class StreamReceiver implements AutoCloseable {
         /** The sender cannot read the data. */
         FAILED,
         /** The bytes were altered on their way, and the channel's number may be so too. */
-        GARBLED
+        GARBLED,
+        /** The data is in the remote folder, and no longer with the sender. */
+        ELSEWHERE
     }
 
     /** Gathers what each channel must carry, in the order of their numbers. */

@@ -89,25 +89,20 @@ public final class StreamSender implements AutoCloseable {
     /**
      * Goes on with one channel from a copy. Filling then reads the copy on the calling thread.
      *
-     * @param copy the bytes of a {@link GrowingFile}
-     * @param id the one that its partition was made with
+     * @param copy opened for the channel's subpartitions
      * @param from where the receiver stands
      * @param tag the name that both ends have for the partition
-     * @param start the first subpartition
-     * @param end the subpartition after the last
-     * @throws SpillwayException if the copy is that of another partition, or cannot be read
+     * @throws SpillwayException if the copy cannot be read
      */
-    public StreamSender(
-            FinishedFile copy, long id, StreamReceiver.Position from, long tag, int start, int end)
+    public StreamSender(CopiedFile copy, StreamReceiver.Position from, long tag)
             throws SpillwayException {
         this.keptAlive = copy;
         long opened =
                 Native.senderResume(
-                        copy.handle(),
-                        id,
+                        copy.file.handle(),
                         from.channel,
                         tag,
-                        packRange(start, end),
+                        copy.subpartitions,
                         from.items,
                         from.bytes);
         this.handle = new Handle(this, opened, Native::senderClose);

@@ -101,5 +101,14 @@ public final class TaskPartitions {
         public long diskBytes() {
             return values[3];
         }
+
+        /**
+         * Tells whether the quota has failed the writer.
+         *
+         * @return the length that the file would have had, or else 0
+         */
+        public long refusedBytes() {
+            return values[4];
+        }
     }
 }

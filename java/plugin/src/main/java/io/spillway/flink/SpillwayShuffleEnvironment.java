@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.metrics.MetricGroup;
@@ -186,7 +187,11 @@ public final class SpillwayShuffleEnvironment
     public Collection<ResultPartitionID> getPartitionsOccupyingLocalResources() {
         // Flink returns a live view that has no lock, so this must be one too: a copy could fail.
         Collection<ResultPartitionID> all = netty.getPartitionsOccupyingLocalResources();
-        return new WithoutOne<>(all, service.getPartitionId());
+        // Flink keeps an idle TaskManager for these. Copies are enough, once nobody is reading
+        // here.
+        boolean isServing = backend.metrics.stats().liveViews() > 0;
+        return new Filtered<>(
+                all, service.getPartitionId(), isServing ? Set.of() : backend.partitions.copied());
     }
 
     @Override

@@ -52,7 +52,7 @@ public final class Flags {
         return Double.parseDouble(text(flag));
     }
 
-    List<String> texts(Flag flag) {
+    public List<String> texts(Flag flag) {
         return List.of(text(flag).split(",", -1));
     }
 

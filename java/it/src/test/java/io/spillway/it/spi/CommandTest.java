@@ -11,10 +11,8 @@ import io.spillway.Store;
 import io.spillway.StoreOptions;
 import io.spillway.TaskPartitions;
 import io.spillway.flink.command.Main;
-import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.remote.Parts;
 import io.spillway.flink.remote.RemoteFolder;
-import io.spillway.testkit.spi.OutputSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,9 +20,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.runtime.io.network.ConnectionID;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.NetworkPartitionConnectionInfo;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.junit.jupiter.api.AfterEach;
@@ -156,17 +151,8 @@ class CommandTest {
 
     private void writeCopyOfTwoParts(RemoteFolder run) throws Exception {
         var producer = nodes.start(Route.LOCAL_PREAD, Nodes.SPILLWAY).producer();
-        var output = producer.createOutput(OutputSpec.blocking(2), plain -> copied(plain, run));
-        new Sample(output, 9 << 10).emitAll();
-        output.finish();
-        assertThat(producer.gauge("remoteBytesWritten")).isGreaterThan(Parts.BYTES);
-    }
-
-    private static NettyShuffleDescriptor copied(NettyShuffleDescriptor plain, RemoteFolder run) {
-        ConnectionID host = plain.getConnectionId();
-        var connection = new NetworkPartitionConnectionInfo(host.getAddress(), 0);
-        return new CopiedDescriptor(
-                host.getResourceID(), connection, plain.getResultPartitionID(), run, false);
+        new Copying(run, true).write(producer, 2, 9 << 10);
+        assertThat(producer.gauge("remoteBytesWritten")).isGreaterThan(Parts.MAX_BYTES);
     }
 
     private static List<Path> filesUnder(Path folder) throws IOException {

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.remote.Parts;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.it.spi.Nodes.Pair;
@@ -32,13 +31,9 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.runtime.io.network.ConnectionID;
 import org.apache.flink.runtime.io.network.partition.PartitionException;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.NetworkPartitionConnectionInfo;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.FileUtils;
 import org.junit.jupiter.api.AfterEach;
@@ -60,12 +55,12 @@ class CopyTest {
 
     @RegisterExtension final Nodes nodes = new Nodes();
     @TempDir private Path store;
-    private RemoteFolder folder;
+    private Copying copying;
     private Pair pair;
 
     @BeforeEach
     void chooseTheFolder() {
-        folder = RemoteFolder.checked("moody://" + store, new Configuration());
+        copying = copyingTo("moody://" + store);
     }
 
     @AfterEach
@@ -75,13 +70,13 @@ class CopyTest {
 
     @ParameterizedTest
     @EnumSource(names = {"LOCAL_PREAD", "REMOTE_PREAD"})
-    void theCopyIsTheFileAndAHealthyReaderNeverAsksForIt(Route route) throws Exception {
+    void theCopyOfOneRegionIsTheFileAndAHealthyReaderNeverAsksForIt(Route route) throws Exception {
         pair = nodes.start(route, SPILLWAY);
-        Sample sample = write(2, KIB_EACH);
+        Sample sample = write(2, 200);
 
         sample.assertReadBy(pair.consumer(), 1);
 
-        assertThat(partsOf(sample))
+        assertThat(copying.partsOf(sample))
                 .singleElement()
                 .satisfies(part -> assertThat(part).hasSameBinaryContentAs(localFile()));
         assertThat(pair.producer().gauge("remoteBytesWritten")).isEqualTo(Files.size(localFile()));
@@ -95,13 +90,13 @@ class CopyTest {
         pair = nodes.start(Route.LOCAL_PREAD, SPILLWAY);
         CountDownLatch storeWakes = new CountDownLatch(1);
         MoodyFileSystem.mood = file -> storeWakes.await();
-        Sample sample = new Sample(create(4), 26 << 10);
+        Sample sample = new Sample(create(1), 120 << 10);
         Future<?> producing = inTheBackground(() -> sample.emitAll());
 
         eventually(
                 () ->
                         assertThat(pair.producer().gauge("diskBytesInUse"))
-                                .isGreaterThan(5L * Parts.BYTES));
+                                .isGreaterThan(7L * Parts.MAX_BYTES));
         assertThatThrownBy(() -> producing.get(300, TimeUnit.MILLISECONDS))
                 .isInstanceOf(TimeoutException.class);
         storeWakes.countDown();
@@ -110,10 +105,11 @@ class CopyTest {
         sample.output().finish();
         sample.output().release();
 
-        assertThat(partsOf(sample))
-                .hasSize(7)
-                .allSatisfy(part -> assertThat(Files.size(part)).isLessThanOrEqualTo(Parts.BYTES));
-        sample.assertReadBy(pair.consumer(), 3);
+        assertThat(copying.partsOf(sample))
+                .hasSize(8)
+                .allSatisfy(
+                        part -> assertThat(Files.size(part)).isLessThanOrEqualTo(Parts.MAX_BYTES));
+        sample.assertReadBy(pair.consumer(), 0);
     }
 
     @ParameterizedTest
@@ -163,7 +159,7 @@ class CopyTest {
         pair = nodes.start(Route.REMOTE_PREAD, IMPATIENT);
         Sample sample = write(2, KIB_EACH);
         try (Wire wire = new Wire(sample.output())) {
-            Output output = copied(wire.through(sample.output()));
+            Output output = copying.copied(wire.through(sample.output()));
             Received first = new Received(pair.consumer().openGate(output, 0, 0)).readOne();
 
             wire.isFrozen = true;
@@ -190,7 +186,9 @@ class CopyTest {
         try (Wire wire = new Wire(outputs.get(0))) {
             GateSpec spec =
                     new GateSpec(
-                            outputs.stream().map(wire::through).map(this::copied).toList(), 2, 3);
+                            outputs.stream().map(wire::through).map(copying::copied).toList(),
+                            2,
+                            3);
             AtomicInteger buffers = new AtomicInteger();
             wire.buffers = buffer -> buffers.incrementAndGet() > 0 ? buffer : null;
             List<List<Object>> expected = Received.all(pair.consumer().openGate(spec)).channels();
@@ -221,10 +219,8 @@ class CopyTest {
     void consumptionFreesEvenABroadcastAndALateReaderHasTheCopy(String policy) throws Exception {
         pair = nodes.start(Route.REMOTE_PREAD, SPILLWAY.with("spillway.release-policy", policy));
         Output output =
-                pair.producer()
-                        .createOutput(
-                                new OutputSpec(ResultPartitionType.BLOCKING, 1, true),
-                                this::copied);
+                copying.create(
+                        pair.producer(), new OutputSpec(ResultPartitionType.BLOCKING, 1, true));
         output.broadcast(new byte[] {1, 2, 3});
         output.finish();
 
@@ -241,7 +237,7 @@ class CopyTest {
     void aCopyThatIsBadTooRerunsTheProducer(String how) throws Exception {
         pair = nodes.start(Route.REMOTE_PREAD, IMPATIENT);
         Sample sample = write(1, KIB_EACH);
-        Path part = partsOf(sample).get(0);
+        Path part = copying.partsOf(sample).get(0);
         sample.output().release();
         switch (how) {
             case "altered" -> overwriteNearTheEnd(part);
@@ -250,7 +246,7 @@ class CopyTest {
             case "silent" -> MoodyFileSystem.mood = file -> Thread.sleep(Long.MAX_VALUE);
             default ->
                     Files.copy(
-                            partsOf(write(1, KIB_EACH)).get(0),
+                            copying.partsOf(write(1, KIB_EACH)).get(0),
                             part,
                             StandardCopyOption.REPLACE_EXISTING);
         }
@@ -286,9 +282,7 @@ class CopyTest {
     void aStoreThatIsDownFailsTheProducerWithTheCauseAndNoSecret(String how) throws Exception {
         boolean refuses = how.equals("refuses");
         pair = nodes.start(Route.LOCAL_PREAD, refuses ? SPILLWAY : IMPATIENT);
-        folder =
-                RemoteFolder.checked(
-                        "MOODY://me:hunter2@bucket" + store + "/", new Configuration());
+        copying = copyingTo("MOODY://me:hunter2@bucket" + store + "/");
         MoodyFileSystem.mood =
                 file -> {
                     Thread.sleep(refuses ? 0 : Long.MAX_VALUE);
@@ -362,26 +356,16 @@ class CopyTest {
                 .doesNotContain("cret", "token=abc");
     }
 
+    private static Copying copyingTo(String uri) {
+        return new Copying(RemoteFolder.checked(uri, new Configuration()), true);
+    }
+
     private Output create(int subpartitions) throws IOException {
-        return pair.producer().createOutput(OutputSpec.blocking(subpartitions), this::copied);
+        return copying.create(pair.producer(), OutputSpec.blocking(subpartitions));
     }
 
     private Sample write(int subpartitions, int kibEach) throws IOException {
-        Sample sample = new Sample(create(subpartitions), kibEach);
-        sample.emitAll();
-        sample.output().finish();
-        return sample;
-    }
-
-    private NettyShuffleDescriptor copied(NettyShuffleDescriptor plain) {
-        ConnectionID host = plain.getConnectionId();
-        var connection = new NetworkPartitionConnectionInfo(host.getAddress(), 0);
-        return new CopiedDescriptor(
-                host.getResourceID(), connection, plain.getResultPartitionID(), folder, false);
-    }
-
-    private Output copied(Output output) {
-        return new Output(output.partition(), copied((NettyShuffleDescriptor) output.descriptor()));
+        return copying.write(pair.producer(), subpartitions, kibEach);
     }
 
     private Received open(List<Sample> samples, int first, int last) throws Exception {
@@ -399,13 +383,6 @@ class CopyTest {
 
     private Path localFile() {
         return pair.producer().files().list().get(0);
-    }
-
-    private List<Path> partsOf(Sample sample) throws IOException {
-        String copy = CopiedDescriptor.folderOf(folder, sample.output().id()).path().getPath();
-        try (Stream<Path> parts = Files.list(Path.of(copy))) {
-            return parts.sorted().toList();
-        }
     }
 
     private static void overwriteNearTheEnd(Path file) throws IOException {

@@ -8,8 +8,10 @@ import io.spillway.StoreOptions;
 import io.spillway.StreamSender;
 import io.spillway.flink.config.JobSettings;
 import io.spillway.flink.config.Settings;
+import io.spillway.flink.fetch.Downloads;
 import io.spillway.flink.observe.SpillwayMetrics;
 import io.spillway.flink.observe.Warnings;
+import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.flink.remote.RemoteThreads;
 import io.spillway.flink.wire.Greeting;
 import java.net.InetAddress;
@@ -58,6 +60,12 @@ public final class Backend implements AutoCloseable {
     /** How long a host may be silent before it counts as lost. */
     public final Duration hostTimeout;
 
+    /** How long the remote folder may be silent. */
+    public final Duration storeTimeout;
+
+    public final Downloads downloads;
+    public final Shortages shortages;
+
     final Settings settings;
     final JobSettings jobDefaults;
     final Warnings warnings = new Warnings();
@@ -83,6 +91,7 @@ public final class Backend implements AutoCloseable {
         ioExecutor = context.getIoExecutor();
         timers = context.getScheduledExecutor();
         hostTimeout = context.getConfiguration().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
+        storeTimeout = RemoteFolder.timeoutIn(context.getConfiguration());
         isTiered = flink.getTieredStorageConfiguration() != null;
 
         // Flink allocates its own read pool on first use, which never comes. Its allowance is ours.
@@ -103,6 +112,8 @@ public final class Backend implements AutoCloseable {
                                 .maxDiskBytes(settings.maxDiskBytes)
                                 .ioThreads(Math.min(ioThreads, MAX_IO_THREADS)));
         metrics = new SpillwayMetrics(store, settings.maxDiskBytes, context.getParentMetricGroup());
+        downloads = new Downloads(store, metrics);
+        shortages = new Shortages(host, settings.maxDiskBytes, metrics.diskUsers);
         // At SIGTERM, nothing closes a MiniCluster, and a TaskManager first waits for its tasks.
         shutdownHook = ShutdownHookUtil.addShutdownHook(metrics::closeStore, "Spillway", LOG);
         if (isTiered) {
@@ -166,6 +177,7 @@ public final class Backend implements AutoCloseable {
             Greeting.environmentClosed();
         }
         remoteThreads.shutdown();
+        downloads.close();
         metrics.closeStore();
         ShutdownHookUtil.removeShutdownHook(shutdownHook, "Spillway", LOG);
     }

@@ -8,6 +8,7 @@ import io.spillway.flink.wire.Protocol;
 import io.spillway.flink.wire.Wanted;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
@@ -19,25 +20,39 @@ public final class LivePartitions {
         final Partition partition;
         final long tag;
         final boolean releasesItself;
-        final boolean isCopied;
 
-        Entry(Partition partition, long tag, boolean releasesItself, boolean isCopied) {
+        Entry(Partition partition, long tag, boolean releasesItself) {
             this.partition = partition;
             this.tag = tag;
             this.releasesItself = releasesItself;
-            this.isCopied = isCopied;
         }
     }
 
     private final Map<ResultPartitionID, Entry> entries = new ConcurrentHashMap<>();
+    private final Set<ResultPartitionID> copied = ConcurrentHashMap.newKeySet();
 
-    public void add(
-            ResultPartitionID id, Partition partition, boolean releasesItself, boolean isCopied) {
-        entries.put(id, new Entry(partition, Protocol.tagOf(id), releasesItself, isCopied));
+    public void add(ResultPartitionID id, Partition partition, boolean releasesItself) {
+        entries.put(id, new Entry(partition, Protocol.tagOf(id), releasesItself));
     }
 
     public void remove(ResultPartitionID id) {
         entries.remove(id);
+        copied.remove(id);
+    }
+
+    /** Its copy is whole, and outlives this TaskManager. */
+    public void markCopied(ResultPartitionID id) {
+        entries.computeIfPresent(
+                id,
+                (same, entry) -> {
+                    copied.add(id);
+                    return entry;
+                });
+    }
+
+    /** A live view. */
+    public Set<ResultPartitionID> copied() {
+        return copied;
     }
 
     /** Whether release by consumption has taken data of a partition, and no copy has it. */
@@ -46,7 +61,7 @@ public final class LivePartitions {
         try {
             return entry != null
                     && entry.releasesItself
-                    && !entry.isCopied
+                    && !copied.contains(id)
                     && entry.partition.state() != PartitionState.FINISHED;
         } catch (IllegalStateException closed) {
             return true;

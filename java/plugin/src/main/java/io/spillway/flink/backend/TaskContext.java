@@ -3,6 +3,7 @@ package io.spillway.flink.backend;
 import io.spillway.PartitionOptions;
 import io.spillway.TaskPartitions;
 import io.spillway.flink.config.JobSettings;
+import io.spillway.flink.config.RemotePolicy;
 import io.spillway.flink.observe.Origin;
 import io.spillway.flink.release.Reruns;
 import org.apache.flink.annotation.Internal;
@@ -33,9 +34,14 @@ public final class TaskContext {
             Task task = (Task) owner;
             reruns.learnFrom(task.getJobConfiguration());
             origin = new Origin(task);
+            backend.shortages.note(task);
             settings = new JobSettings(backend.settings, task.getJobConfiguration());
             settings.warnings.forEach(this::warn);
         }
+    }
+
+    public RemotePolicy clusterRemotePolicy() {
+        return backend.settings.remotePolicy;
     }
 
     public JobSettings settings() {

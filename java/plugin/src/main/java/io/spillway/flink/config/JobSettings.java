@@ -32,7 +32,7 @@ public final class JobSettings {
         Optional<Boolean> copies = choice(job, Options.REMOTE_ENABLED, ignored);
         wantsCopies = copies.orElse(cluster.wantsCopies);
         if (copies.orElse(false) && cluster.remoteDir.isEmpty()) {
-            ignored.add(Settings.NO_REMOTE_DIR);
+            ignored.add(Settings.needsRemoteDir(Options.REMOTE_ENABLED));
         }
         // A client passes all of its config.yaml on, so only a value that differs is a wish.
         for (ConfigOption<?> option : Options.OF_THE_CLUSTER) {

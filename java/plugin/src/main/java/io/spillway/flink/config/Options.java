@@ -38,14 +38,21 @@ public final class Options {
                     .memoryType()
                     .noDefaultValue()
                     .withDescription(
-                            "The most shuffle data that one TaskManager keeps on disk. A task that would pass it fails.");
+                            "The most shuffle data that one TaskManager keeps on disk. More goes to spillway.remote.dir, or else fails its task.");
 
     public static final ConfigOption<String> REMOTE_DIR =
             key("spillway.remote.dir")
                     .stringType()
                     .noDefaultValue()
                     .withDescription(
-                            "A folder on any of Flink's file systems. Each blocking partition is copied there, and outlives its TaskManager.");
+                            "A folder on any of Flink's file systems. Blocking partitions go there, by spillway.remote.policy.");
+
+    public static final ConfigOption<RemotePolicy> REMOTE_POLICY =
+            key("spillway.remote.policy")
+                    .enumType(RemotePolicy.class)
+                    .defaultValue(RemotePolicy.DURABLE)
+                    .withDescription(
+                            "Whether every partition goes to spillway.remote.dir, or only what does not fit the disk.");
 
     public static final ConfigOption<Boolean> REMOTE_ENABLED =
             key("spillway.remote.enabled")
@@ -54,11 +61,18 @@ public final class Options {
                     .withDescription("Whether partitions are copied to spillway.remote.dir.");
 
     public static final List<ConfigOption<?>> ALL =
-            List.of(RELEASE_POLICY, CODEC, READ_MODE, DISK_MAX_SIZE, REMOTE_DIR, REMOTE_ENABLED);
+            List.of(
+                    RELEASE_POLICY,
+                    CODEC,
+                    READ_MODE,
+                    DISK_MAX_SIZE,
+                    REMOTE_DIR,
+                    REMOTE_POLICY,
+                    REMOTE_ENABLED);
 
     /** A job may set the others. */
     public static final List<ConfigOption<?>> OF_THE_CLUSTER =
-            List.of(READ_MODE, DISK_MAX_SIZE, REMOTE_DIR);
+            List.of(READ_MODE, DISK_MAX_SIZE, REMOTE_DIR, REMOTE_POLICY);
 
     private Options() {}
 }

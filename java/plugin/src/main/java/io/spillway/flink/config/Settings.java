@@ -27,13 +27,6 @@ import org.slf4j.LoggerFactory;
 public final class Settings {
     private static final Logger LOG = LoggerFactory.getLogger(Settings.class);
 
-    static final String NO_REMOTE_DIR =
-            "Ignoring "
-                    + Options.REMOTE_ENABLED.key()
-                    + ", since the cluster has no "
-                    + Options.REMOTE_DIR.key()
-                    + ".";
-
     private static final String PREFIX = "spillway.";
     private static final List<String> SYSTEM_PROPERTIES =
             List.of("spillway.library.path", "spillway.library.tmpdir");
@@ -42,6 +35,7 @@ public final class Settings {
     public final ReadMode readMode;
     public final long maxDiskBytes;
     public final Optional<String> remoteDir;
+    public final RemotePolicy remotePolicy;
     public final boolean wantsCopies;
     private final Optional<Codec> codec;
     private final Configuration configuration;
@@ -63,7 +57,12 @@ public final class Settings {
         Optional<Boolean> copies = read(configuration, Options.REMOTE_ENABLED);
         wantsCopies = copies.orElse(Options.REMOTE_ENABLED.defaultValue());
         if (copies.orElse(false) && remoteDir.isEmpty()) {
-            LOG.warn(NO_REMOTE_DIR);
+            LOG.warn(needsRemoteDir(Options.REMOTE_ENABLED));
+        }
+        Optional<RemotePolicy> policy = read(configuration, Options.REMOTE_POLICY);
+        remotePolicy = policy.orElse(Options.REMOTE_POLICY.defaultValue());
+        if (policy.isPresent() && remoteDir.isEmpty()) {
+            LOG.warn(needsRemoteDir(Options.REMOTE_POLICY));
         }
 
         Optional<MemorySize> quota = read(configuration, Options.DISK_MAX_SIZE);
@@ -71,6 +70,14 @@ public final class Settings {
         if (maxDiskBytes == 0) {
             throw badValue(configuration, Options.DISK_MAX_SIZE, null);
         }
+    }
+
+    static String needsRemoteDir(ConfigOption<?> option) {
+        return "Ignoring "
+                + option.key()
+                + ", since the cluster has no "
+                + Options.REMOTE_DIR.key()
+                + ".";
     }
 
     /** Empty text if it has none. */

@@ -1,13 +1,12 @@
 package io.spillway.flink.consume;
 
-import io.spillway.FinishedFile;
 import io.spillway.StreamReceiver;
 import io.spillway.StreamSender;
 import io.spillway.flink.backend.Outflow;
 import io.spillway.flink.config.Options;
+import io.spillway.flink.fetch.CopyQueue;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.remote.CopiedDescriptor;
-import io.spillway.flink.remote.Parts;
 import io.spillway.flink.wire.Protocol;
 import io.spillway.flink.wire.Wanted;
 import java.io.IOException;
@@ -15,9 +14,8 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import org.apache.flink.runtime.io.network.buffer.Buffer;
 import org.jspecify.annotations.Nullable;
@@ -26,17 +24,21 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Goes on with a gate's channels from their copies, each from the item at which its host failed it.
- * A few threads read, and wait when the task does not keep up.
+ * One thread verifies what has been fetched, and waits when the task does not keep up.
  */
 final class CopySource implements Source, Feeder {
     private static final Logger LOG = LoggerFactory.getLogger(CopySource.class);
-    private static final int MAX_READERS = 4;
-    private static final int MAX_QUEUED_BUFFERS = 8;
+    private static final int MAX_QUEUED_BUFFERS = 16;
+
+    /** A task that takes nothing for so long loses its hold on what was fetched for it. */
+    private static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Inputs inputs;
     private final TaskInputs task;
     private final Failures failures;
     private final Runnable wake;
+    private final int hosts;
+    private final boolean hasAll;
 
     // The task's thread alone uses these.
     private final BitSet taken = new BitSet();
@@ -45,10 +47,13 @@ final class CopySource implements Source, Feeder {
     private int silentTicks;
 
     // The monitor guards these, and is never held across a request or a callback.
-    private final Deque<Rest> waiting = new ArrayDeque<>();
-    private final Map<Thread, Rest> reading = new HashMap<>();
+    private @Nullable CopyQueue copies;
+
+    /** In the order of {@link #copies}. The first is being read. */
+    private final Deque<Rest> rests = new ArrayDeque<>();
+
     private final Deque<Buffer> filled = new ArrayDeque<>();
-    private int readers;
+    private @Nullable Thread reader;
     private long steps;
     private @Nullable IOException failure;
     private boolean isClosed;
@@ -64,15 +69,23 @@ final class CopySource implements Source, Feeder {
         }
     }
 
-    CopySource(Inputs inputs, TaskInputs task, Failures failures, Runnable wake) {
+    /** {@code hosts} counts the TaskManagers that have produced the inputs. */
+    CopySource(Inputs inputs, TaskInputs task, Failures failures, Runnable wake, int hosts) {
         this.inputs = inputs;
         this.task = task;
         this.failures = failures;
         this.wake = wake;
+        this.hosts = hosts;
+        this.hasAll = inputs.areCopied();
     }
 
     boolean has(int channel) {
         return taken.get(channel);
+    }
+
+    /** Otherwise only those have a copy whose host says so. */
+    boolean hasAll() {
+        return hasAll;
     }
 
     /** {@code positions} gives null for a channel that needs no more. */
@@ -81,50 +94,66 @@ final class CopySource implements Source, Feeder {
             IntFunction<StreamReceiver.@Nullable Position> positions,
             String host,
             IOException why) {
-        List<Rest> rests = new ArrayList<>();
+        List<Rest> more = new ArrayList<>();
         for (int channel : channels) {
             StreamReceiver.Position from = has(channel) ? null : positions.apply(channel);
             if (from != null) {
                 taken.set(channel);
-                rests.add(new Rest(channel, from));
+                more.add(new Rest(channel, from));
             }
         }
-        if (rests.isEmpty()) {
+        if (more.isEmpty()) {
             return;
         }
         LOG.info(
                 "{} reads {} inputs from their copies, in place of {}: {}",
                 task.name(),
-                rests.size(),
+                more.size(),
                 host,
                 Advice.factsOf(why));
-        task.backend.metrics.switchesToCopy.add(rests.size());
+        task.backend.metrics.switchesToCopy.add(more.size());
         if (deadline == null) {
-            deadline =
-                    new Deadline(
-                            task.backend.hostTimeout.multipliedBy(2), task.backend.timers, wake);
+            deadline = new Deadline(task.backend.storeTimeout, task.backend.timers, wake);
         }
-        int more;
-        synchronized (this) {
-            waiting.addAll(rests);
-            more = Math.min(MAX_READERS - readers, rests.size());
-            readers += more;
+        enqueue(more);
+    }
+
+    private synchronized void enqueue(List<Rest> more) {
+        if (isClosed) {
+            return;
         }
-        for (int reader = 0; reader < more; reader++) {
-            task.backend.remoteThreads.execute(this::readAll);
+        CopyQueue queue =
+                copies == null
+                        ? new CopyQueue(task.backend.downloads, inputs.result, hosts)
+                        : copies;
+        copies = queue;
+        boolean needsReader = rests.isEmpty();
+        for (Rest rest : more) {
+            Wanted wanted = inputs.wanted(rest.channel);
+            queue.add(copyOf(rest.channel), wanted.start, wanted.end);
+            rests.add(rest);
+        }
+        if (needsReader) {
+            task.backend.remoteThreads.execute(() -> readAll(queue));
         }
     }
 
     @Override
     public boolean poll(Arrivals arrivals) throws IOException {
+        if (deadline == null) {
+            return false;
+        }
         Buffer buffer;
         synchronized (this) {
             if (failure != null) {
                 throw failure;
             }
             buffer = filled.poll();
-            notifyAll();
-            if (buffer == null && deadline != null && deadline.takeTick()) {
+            // The reader goes on in bursts, and not for each buffer.
+            if (filled.size() == MAX_QUEUED_BUFFERS / 2) {
+                notifyAll();
+            }
+            if (buffer == null && deadline.takeTick()) {
                 countSilence();
             }
         }
@@ -139,14 +168,13 @@ final class CopySource implements Source, Feeder {
 
     /** A file system may retry for many minutes on its own. */
     private synchronized void countSilence() throws IOException {
-        silentTicks = steps == seenSteps && !reading.isEmpty() ? silentTicks + 1 : 0;
-        seenSteps = steps;
+        long now = steps + task.backend.downloads.progress();
+        silentTicks = now == seenSteps && !rests.isEmpty() ? silentTicks + 1 : 0;
+        seenSteps = now;
         if (silentTicks >= Deadline.TICKS - 1) {
-            int channel = reading.values().iterator().next().channel;
-            String why =
-                    Advice.storeIsSilent(
-                            copyOf(channel).folder().toString(),
-                            task.backend.hostTimeout.multipliedBy(2));
+            int channel = rests.element().channel;
+            String folder = copyOf(channel).folder().toString();
+            String why = Advice.storeIsSilent(folder, task.backend.storeTimeout);
             throw failures.unreadable(this, List.of(channel), why);
         }
     }
@@ -155,10 +183,10 @@ final class CopySource implements Source, Feeder {
         return (CopiedDescriptor) inputs.descriptor(channel);
     }
 
-    private void readAll() {
-        for (Rest rest = nextRest(); rest != null; rest = nextRest()) {
+    private void readAll(CopyQueue queue) {
+        for (Rest rest = nextRest(false); rest != null; rest = nextRest(true)) {
             try {
-                read(rest);
+                read(queue, rest);
             } catch (Throwable thrown) {
                 // Anything at all, since the task would else wait for this channel.
                 String why =
@@ -167,71 +195,42 @@ final class CopySource implements Source, Feeder {
                                 : thrown.toString();
                 IOException explained = failures.unreadable(this, List.of(rest.channel), why);
                 synchronized (this) {
-                    failure = failure == null ? explained : failure;
+                    failure = explained;
                 }
                 wake.run();
             }
         }
     }
 
-    private synchronized @Nullable Rest nextRest() {
-        Rest rest = isClosed || failure != null ? null : waiting.poll();
-        steps++;
-        if (rest == null) {
-            readers--;
-            reading.remove(Thread.currentThread());
-        } else {
-            reading.put(Thread.currentThread(), rest);
+    private synchronized @Nullable Rest nextRest(boolean hasReadOne) {
+        if (hasReadOne && copies != null) {
+            rests.remove();
+            copies.removeFirst();
         }
+        Rest rest = isClosed || failure != null ? null : rests.peek();
+        reader = rest == null ? null : Thread.currentThread();
+        steps++;
         return rest;
     }
 
-    private void read(Rest rest) throws IOException, InterruptedException {
-        CopiedDescriptor copy = copyOf(rest.channel);
-        Wanted wanted = inputs.wanted(rest.channel);
-        long tag = Protocol.tagOf(wanted.partition);
-        try (Parts parts =
-                        new Parts(
-                                copy.folder(),
-                                task.backend.metrics.remoteRetries::increment,
-                                this::count);
-                FinishedFile file = FinishedFile.open(copy.folder().toString(), parts);
-                Outflow outflow =
-                        new Outflow(
-                                task.backend,
-                                new StreamSender(
-                                        file,
-                                        copy.fileId(),
-                                        rest.from,
-                                        tag,
-                                        wanted.start,
-                                        wanted.end))) {
+    private void read(CopyQueue queue, Rest rest) throws IOException, InterruptedException {
+        long tag = Protocol.tagOf(inputs.partition(rest.channel));
+        try (var outflow =
+                new Outflow(task.backend, new StreamSender(queue.first(), rest.from, tag))) {
             while (!outflow.isDone()) {
                 Buffer buffer = outflow.poll();
                 if (buffer != null) {
-                    hand(buffer);
+                    hand(buffer, queue);
                 }
             }
         }
     }
 
-    private void count(int bytes) {
-        task.backend.metrics.remoteBytesRead.add(bytes);
-        synchronized (this) {
-            steps++;
-        }
-    }
-
-    private void hand(Buffer buffer) throws InterruptedException {
+    private void hand(Buffer buffer, CopyQueue queue) throws InterruptedException {
         boolean isQueued = false;
         try {
             synchronized (this) {
-                while (!isClosed && filled.size() >= MAX_QUEUED_BUFFERS) {
-                    wait();
-                }
-                if (isClosed) {
-                    throw new InterruptedException();
-                }
+                awaitRoom(queue);
                 isQueued = filled.add(buffer);
                 steps++;
             }
@@ -241,6 +240,18 @@ final class CopySource implements Source, Feeder {
             }
         }
         wake.run();
+    }
+
+    private synchronized void awaitRoom(CopyQueue queue) throws InterruptedException {
+        while (!isClosed && filled.size() >= MAX_QUEUED_BUFFERS) {
+            TimeUnit.NANOSECONDS.timedWait(this, STALL_NANOS);
+            if (filled.size() >= MAX_QUEUED_BUFFERS) {
+                queue.rest();
+            }
+        }
+        if (isClosed) {
+            throw new InterruptedException();
+        }
     }
 
     @Override
@@ -272,7 +283,12 @@ final class CopySource implements Source, Feeder {
             isClosed = true;
             dropped = List.copyOf(filled);
             filled.clear();
-            reading.keySet().forEach(Thread::interrupt);
+            if (copies != null) {
+                copies.close(reader != null);
+            }
+            if (reader != null) {
+                reader.interrupt();
+            }
             notifyAll();
         }
         dropped.forEach(Buffer::recycleBuffer);

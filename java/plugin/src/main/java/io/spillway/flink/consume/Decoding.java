@@ -111,7 +111,8 @@ final class Decoding implements Arrivals, AutoCloseable {
 
     @Override
     public void onLost(Source source, IOException failure) throws IOException {
-        switchToCopies(source, Arrays.stream(source.channels()).boxed().collect(toList()), failure);
+        switchToCopies(
+                source, Arrays.stream(source.channels()).boxed().collect(toList()), failure, false);
         source.abandon();
     }
 
@@ -124,9 +125,10 @@ final class Decoding implements Arrivals, AutoCloseable {
                         new IOException("job recovery found none that has them"));
     }
 
-    private void switchToCopies(Source source, List<Integer> channels, IOException failure)
+    private void switchToCopies(
+            Source source, List<Integer> channels, IOException failure, boolean areElsewhere)
             throws IOException {
-        if (copies == null || source.equals(copies)) {
+        if (copies == null || source.equals(copies) || !(areElsewhere || copies.hasAll())) {
             throw failure;
         }
         copies.takeOver(channels, receiver::position, source.host(), failure);
@@ -233,7 +235,11 @@ final class Decoding implements Arrivals, AutoCloseable {
             channels.add(receiver.channel(nextDelivery));
             nextOffset += receiver.bytes(nextDelivery++);
         }
-        switchToCopies(source, channels, failures.of(kind, source, channels, message));
+        switchToCopies(
+                source,
+                channels,
+                failures.of(kind, source, channels, message),
+                kind == StreamReceiver.Kind.ELSEWHERE);
     }
 
     /** The damage may be in the channel's very number. */

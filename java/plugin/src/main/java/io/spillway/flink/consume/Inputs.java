@@ -88,6 +88,13 @@ final class Inputs {
 
     /** Whether every input has a copy to go on from. */
     boolean areCopied() {
+        return mayOverflow()
+                && Arrays.stream(descriptors)
+                        .allMatch(each -> ((CopiedDescriptor) each).terms().isDurable);
+    }
+
+    /** Whether every input has a place in the remote folder. */
+    boolean mayOverflow() {
         return mayHaveCopies
                 && Arrays.stream(descriptors).allMatch(CopiedDescriptor.class::isInstance);
     }

@@ -31,6 +31,7 @@ final class Reading implements AutoCloseable {
     /** Inputs that job recovery has found in the remote folder alone. */
     private int @Nullable [] homelessChannels;
 
+    private int hostCount;
     private boolean isPlanned;
     private boolean isSetUp;
     private boolean isRequested;
@@ -65,6 +66,7 @@ final class Reading implements AutoCloseable {
         }
         isPlanned = true;
         Map<ResourceID, int[]> byHost = inputs.byHost();
+        hostCount = byHost.size();
         localChannels = byHost.remove(task.backend.taskManager);
         homelessChannels = byHost.remove(CopiedDescriptor.NO_TASK_MANAGER);
         boolean areCopied = inputs.areCopied();
@@ -110,7 +112,9 @@ final class Reading implements AutoCloseable {
         }
         setUp();
         CopySource copies =
-                inputs.areCopied() ? new CopySource(inputs, task, failures, wake) : null;
+                inputs.mayOverflow()
+                        ? new CopySource(inputs, task, failures, wake, hostCount)
+                        : null;
         if (copies != null) {
             feeders.add(copies);
         }

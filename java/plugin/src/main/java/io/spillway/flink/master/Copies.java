@@ -3,6 +3,7 @@ package io.spillway.flink.master;
 import static java.util.stream.Collectors.toList;
 
 import io.spillway.flink.config.Options;
+import io.spillway.flink.config.RemotePolicy;
 import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.flink.remote.RemoteThreads;
@@ -51,6 +52,7 @@ final class Copies implements AutoCloseable {
     private static final int CLOSING_SECONDS = 30;
 
     private final RemoteFolder root;
+    private final boolean isDurable;
     private final boolean recoversJobs;
     private final Duration patience;
     private final ExecutorService threads = RemoteThreads.atMost(THREADS);
@@ -58,14 +60,15 @@ final class Copies implements AutoCloseable {
     /** By the name of their folder. */
     private final Map<String, Run> runs = new ConcurrentHashMap<>();
 
-    private Copies(RemoteFolder root, Configuration configuration) {
+    private Copies(RemoteFolder root, boolean isDurable, Configuration configuration) {
         this.root = root;
+        this.isDurable = isDurable;
         this.recoversJobs = configuration.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED);
         this.patience = configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
     }
 
     /** Empty under hybrid shuffle, where no exchange is Spillway's. */
-    static Optional<Copies> in(String folder, Configuration configuration) {
+    static Optional<Copies> in(String folder, RemotePolicy policy, Configuration configuration) {
         BatchShuffleMode mode = configuration.get(ExecutionOptions.BATCH_SHUFFLE_MODE);
         if (mode == BatchShuffleMode.ALL_EXCHANGES_HYBRID_FULL
                 || mode == BatchShuffleMode.ALL_EXCHANGES_HYBRID_SELECTIVE) {
@@ -75,12 +78,19 @@ final class Copies implements AutoCloseable {
             return Optional.empty();
         }
         RemoteFolder root = RemoteFolder.checked(folder, configuration);
-        LOG.info("Spillway copies each blocking partition to {}.", root);
-        return Optional.of(new Copies(root, configuration));
+        boolean isDurable = policy == RemotePolicy.DURABLE;
+        LOG.info(
+                "Spillway copies each blocking partition{} to {}.",
+                isDurable ? "" : " that does not fit its disk",
+                root);
+        return Optional.of(new Copies(root, isDurable, configuration));
     }
 
     NettyShuffleDescriptor add(
-            JobID job, NettyShuffleDescriptor plain, ProducerDescriptor producer) {
+            JobID job,
+            NettyShuffleDescriptor plain,
+            int subpartitions,
+            ProducerDescriptor producer) {
         ResultPartitionID id = plain.getResultPartitionID();
         PartitionConnectionInfo connection =
                 producer.getDataPort() < 0
@@ -93,8 +103,8 @@ final class Copies implements AutoCloseable {
                 producer.getProducerLocation(),
                 connection,
                 id,
-                track(job, id).folder,
-                recoversJobs);
+                subpartitions,
+                track(job, id).terms);
     }
 
     private Run track(JobID job, ResultPartitionID partition) {
@@ -106,7 +116,11 @@ final class Copies implements AutoCloseable {
     private Run runOf(JobID job, ResultPartitionID partition) {
         return runs.computeIfAbsent(
                 CopiedDescriptor.runFolderOf(job, partition),
-                name -> new Run(job, root.child(name)));
+                name ->
+                        new Run(
+                                job,
+                                new CopiedDescriptor.Terms(
+                                        root.child(name), isDurable, recoversJobs)));
     }
 
     /** Adds the copies that no TaskManager has reported, since theirs is gone or has freed them. */
@@ -121,6 +135,10 @@ final class Copies implements AutoCloseable {
                 // The scheduler never tracks it, and so never releases it.
                 deleteLater(runOf(job, partition), partition);
             }
+        }
+        if (!isDurable) {
+            unreported.forEach(this::delete);
+            return CompletableFuture.completedFuture(reported);
         }
         Collection<PartitionWithMetrics> found = new ConcurrentLinkedQueue<>(reported);
         CompletableFuture<Void> reading = new CompletableFuture<>();
@@ -163,19 +181,21 @@ final class Copies implements AutoCloseable {
 
     private Optional<PartitionWithMetrics> readSummary(
             JobID job, ResultPartitionID id, AtomicInteger answers) {
-        RemoteFolder run = root.child(CopiedDescriptor.runFolderOf(job, id));
-        var copy =
-                new CopiedDescriptor(
-                        CopiedDescriptor.NO_TASK_MANAGER,
-                        LocalExecutionPartitionConnectionInfo.INSTANCE,
-                        id,
-                        run,
-                        true);
+        var terms =
+                new CopiedDescriptor.Terms(
+                        root.child(CopiedDescriptor.runFolderOf(job, id)), true, true);
+        RemoteFolder folder = CopiedDescriptor.folderOf(terms.run, id);
         try {
             ResultPartitionBytes sizes =
-                    copy.folder()
-                            .call("reuse", () -> {}, files -> Summary.read(files, copy.folder()));
+                    folder.call("reuse", () -> {}, files -> Summary.read(files, folder));
             answers.incrementAndGet();
+            var copy =
+                    new CopiedDescriptor(
+                            CopiedDescriptor.NO_TASK_MANAGER,
+                            LocalExecutionPartitionConnectionInfo.INSTANCE,
+                            id,
+                            sizes.getSubpartitionBytes().length,
+                            terms);
             return Optional.of(
                     new DefaultPartitionWithMetrics(copy, new DefaultShuffleMetrics(sizes)));
         } catch (IOException failure) {

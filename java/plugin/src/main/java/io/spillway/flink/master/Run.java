@@ -14,7 +14,8 @@ import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 /** The copies that one JobMaster's tasks have written. */
 final class Run {
     final JobID job;
-    final RemoteFolder folder;
+    final CopiedDescriptor.Terms terms;
+    private final RemoteFolder folder;
     final Set<ResultPartitionID> partitions = ConcurrentHashMap.newKeySet();
 
     /** Deleting a folder's last child makes some object stores write the folder anew. */
@@ -22,9 +23,10 @@ final class Run {
 
     private volatile boolean goesAsAWhole;
 
-    Run(JobID job, RemoteFolder folder) {
+    Run(JobID job, CopiedDescriptor.Terms terms) {
         this.job = job;
-        this.folder = folder;
+        this.terms = terms;
+        this.folder = terms.run;
     }
 
     /** A job's end releases its partitions one by one, which would cost requests for each. */
@@ -35,7 +37,8 @@ final class Run {
     void delete(ResultPartitionID partition) {
         deleting.readLock().lock();
         try {
-            if (!goesAsAWhole) {
+            // Only its TaskManager knows whether a partition has overflowed, and deletes it.
+            if (terms.isDurable && !goesAsAWhole) {
                 CopiedDescriptor.folderOf(folder, partition).delete();
             }
         } finally {

@@ -37,7 +37,12 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
         Settings settings = new Settings(context.getConfiguration());
         copies =
                 settings.remoteDir
-                        .flatMap(dir -> Copies.in(dir, context.getConfiguration()))
+                        .flatMap(
+                                dir ->
+                                        Copies.in(
+                                                dir,
+                                                settings.remotePolicy,
+                                                context.getConfiguration()))
                         .orElse(null);
     }
 
@@ -82,7 +87,13 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
         Copies remote = copies;
         return remote == null
                 ? registered
-                : registered.thenApply(plain -> remote.add(job, plain, producer));
+                : registered.thenApply(
+                        plain ->
+                                remote.add(
+                                        job,
+                                        plain,
+                                        partition.getNumberOfSubpartitions(),
+                                        producer));
     }
 
     /** What job recovery reuses is never registered again, and can still release itself. */

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
@@ -20,6 +21,9 @@ public final class Advice {
             "set table.optimizer.adaptive-broadcast-join.strategy and"
                     + " table.optimizer.skewed-join-optimization.strategy to none, in the"
                     + " configuration of the client that plans the query.";
+
+    private static final String OR_OVERFLOW =
+            ", or set " + Options.REMOTE_DIR.key() + " so that what does not fit goes there.";
 
     private static final String HEALS = ". With a restart strategy";
     private static final String FAILS = ". The job fails";
@@ -107,9 +111,9 @@ public final class Advice {
                 + TURN_ADAPTIVE_JOINS_OFF;
     }
 
-    public static String notCopiedThere() {
+    public static String jobManagersCounts(ConfigOption<?> option) {
         return "Ignoring this TaskManager's "
-                + Options.REMOTE_DIR.key()
+                + option.key()
                 + ". The JobManager's counts, and it has none or another.";
     }
 
@@ -128,12 +132,22 @@ public final class Advice {
     public static String diskFull(String host, Throwable cause) {
         return "Spillway is out of disk space on "
                 + host
-                + ": "
+                + ", as the disk is full: "
                 + cause.getMessage()
                 + ". Give "
                 + CoreOptions.TMP_DIRS.key()
-                + " more space, raise "
+                + " more space"
+                + OR_OVERFLOW;
+    }
+
+    public static String quotaReached(String host, Throwable cause, boolean repeats) {
+        return "Spillway is out of disk space on "
+                + host
+                + ", as the quota is reached: "
+                + cause.getMessage()
+                + (repeats ? FAILS + ", since a retry would meet the same limit" : "")
+                + ". Raise "
                 + Options.DISK_MAX_SIZE.key()
-                + " if it is set, or use more TaskManagers.";
+                + OR_OVERFLOW;
     }
 }

@@ -104,6 +104,11 @@ public final class DiskUsers {
         }
     }
 
+    public long bytesOf(String jobId) {
+        Job job = jobs.get(jobId);
+        return job == null ? 0 : job.bytes();
+    }
+
     private static void close(@Nullable MetricGroup group) {
         if (group instanceof AbstractMetricGroup) {
             ((AbstractMetricGroup<?>) group).close();

@@ -19,6 +19,7 @@ public final class SpillwayMetrics {
     public final LongAdder remoteBytesRead = new LongAdder();
     public final LongAdder remoteRetries = new LongAdder();
     public final LongAdder switchesToCopy = new LongAdder();
+    public final LongAdder overflowedPartitions = new LongAdder();
     public final DiskUsers diskUsers = new DiskUsers();
 
     private final Store store;
@@ -56,6 +57,7 @@ public final class SpillwayMetrics {
         gauge("remoteBytesRead", stats -> remoteBytesRead.sum());
         gauge("remoteRetries", stats -> remoteRetries.sum());
         gauge("switchesToCopy", stats -> switchesToCopy.sum());
+        gauge("overflowedPartitions", stats -> overflowedPartitions.sum());
         gauge("writeMemoryBytes", Stats::writeMemoryBytes);
         gauge("readMemoryBytes", Stats::readMemoryBytes);
         gauge("diskWaitMillis", stats -> TimeUnit.NANOSECONDS.toMillis(stats.diskWaitNanos()));
@@ -65,7 +67,7 @@ public final class SpillwayMetrics {
         TaskMetrics.gauge(group, name, () -> value.applyAsLong(stats()));
     }
 
-    private Stats stats() {
+    public Stats stats() {
         try {
             return store.stats();
         } catch (IllegalStateException closed) {

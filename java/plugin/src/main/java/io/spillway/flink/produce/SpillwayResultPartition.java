@@ -1,14 +1,16 @@
 package io.spillway.flink.produce;
 
-import io.spillway.GrowingFile;
 import io.spillway.Partition;
 import io.spillway.PartitionOptions;
 import io.spillway.PartitionState;
 import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
+import io.spillway.TaskPartitions;
 import io.spillway.Writer;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.backend.TaskContext;
+import io.spillway.flink.config.Options;
+import io.spillway.flink.config.RemotePolicy;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.observe.OutputFigures;
 import io.spillway.flink.release.SelfRelease;
@@ -88,16 +90,23 @@ public final class SpillwayResultPartition extends StreamingPartition {
         return task.settings().wantsCopies ? placeOfCopy : null;
     }
 
+    private boolean isDurable() {
+        CopiedDescriptor copy = copy();
+        return copy != null && copy.terms().isDurable;
+    }
+
     /** {@code remoteDir} is the one in this TaskManager's own options. */
     public void warnOfIgnoredOptions(Optional<RemoteFolder> remoteDir) {
         ReleasePolicy policy = task.settings().releasePolicy;
-        if (policy != ReleasePolicy.SCHEDULER && copy() == null && !task.reruns.areSafe()) {
+        if (policy != ReleasePolicy.SCHEDULER && !isDurable() && !task.reruns.areSafe()) {
             task.warn(Advice.keepsData(policy));
         }
         if (remoteDir.isPresent()
                 && partitionType == ResultPartitionType.BLOCKING
                 && (placeOfCopy == null || !placeOfCopy.folder().isIn(remoteDir.get()))) {
-            task.warn(Advice.notCopiedThere());
+            task.warn(Advice.jobManagersCounts(Options.REMOTE_DIR));
+        } else if (task.clusterRemotePolicy() == RemotePolicy.OVERFLOW && isDurable()) {
+            task.warn(Advice.jobManagersCounts(Options.REMOTE_POLICY));
         }
     }
 
@@ -120,7 +129,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
         CopiedDescriptor copy = copy();
         // With a copy, a late reader costs no rerun.
         ReleasePolicy policy =
-                copy != null || (mayReleaseItself && task.reruns.areSafe())
+                isDurable() || (mayReleaseItself && task.reruns.areSafe())
                         ? task.settings().releasePolicy
                         : ReleasePolicy.SCHEDULER;
         NetworkWriteMemory pages = new NetworkWriteMemory(bufferPool, backend.segmentBytes);
@@ -132,10 +141,9 @@ public final class SpillwayResultPartition extends StreamingPartition {
                         .writeMemory(pages);
         task.describe(options);
         // Outside the lock, since the first one may try out the file system.
-        GrowingFile file =
-                copy == null ? null : new GrowingFile(backend.store, options, copy.fileId());
+        Upload copying = copy == null ? null : new Upload(options, copy, backend, figures.copyWait);
         Partition created =
-                file == null ? backend.store.createPartition(options) : file.partition();
+                copying == null ? backend.store.createPartition(options) : copying.partition();
         synchronized (lock) {
             if (isReleased() || isWriterClosed) {
                 created.close();
@@ -145,11 +153,8 @@ public final class SpillwayResultPartition extends StreamingPartition {
             memory = pages;
             figures.partition = created;
             backend.metrics.diskUsers.add(task.origin(), figures);
-            backend.partitions.add(
-                    partitionId, created, policy != ReleasePolicy.SCHEDULER, copy != null);
-            if (copy != null && file != null) {
-                upload = new Upload(file, copy, backend);
-            }
+            backend.partitions.add(partitionId, created, policy != ReleasePolicy.SCHEDULER);
+            upload = copying;
         }
         writer = created.writer();
         pages.reserve();
@@ -174,8 +179,8 @@ public final class SpillwayResultPartition extends StreamingPartition {
     private void write(int target, ByteBuffer record) throws IOException {
         try {
             writer().write(target, record);
-        } catch (SpillwayException.DiskFull full) {
-            throw explained(full);
+        } catch (SpillwayException failure) {
+            throw explained(failure);
         }
     }
 
@@ -188,7 +193,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
             bytesInOpenBuffer %= backend.segmentBytes;
             Upload copying = upload;
             if (copying != null) {
-                figures.copyWait.time(copying::keepUp);
+                copying.keepUp();
             }
         }
     }
@@ -200,8 +205,8 @@ public final class SpillwayResultPartition extends StreamingPartition {
         serialized.get(stored);
         try {
             writer().writeEvent(stored);
-        } catch (SpillwayException.DiskFull full) {
-            throw explained(full);
+        } catch (SpillwayException failure) {
+            throw explained(failure);
         }
         long length = stored.length;
         resultPartitionBytes.incAll(length + unreportedBroadcastBytes);
@@ -229,15 +234,15 @@ public final class SpillwayResultPartition extends StreamingPartition {
         broadcastEvent(EndOfPartitionEvent.INSTANCE, false);
         try {
             writer().finish();
-        } catch (SpillwayException.DiskFull full) {
-            throw explained(full);
+        } catch (SpillwayException failure) {
+            throw explained(failure);
         }
         backend.metrics.estimatedLz4BytesWritten.add(figures.estimatedLz4Bytes());
         Upload copying = upload;
         if (copying != null) {
             // Other tasks can use the write memory while this one waits.
             releaseWriteMemory();
-            figures.copyWait.time(() -> copying.finish(resultPartitionBytes.createSnapshot()));
+            copying.finish(resultPartitionBytes.createSnapshot());
         }
         super.finish();
         writer = null;
@@ -278,8 +283,16 @@ public final class SpillwayResultPartition extends StreamingPartition {
         return current;
     }
 
-    private IOException explained(SpillwayException.DiskFull full) {
-        return new IOException(Advice.diskFull(backend.host, full), full);
+    private IOException explained(SpillwayException failure) {
+        Upload copying = upload;
+        IOException ofRemoteFolder = copying == null ? null : copying.overflowFailure();
+        Partition current = partition();
+        if (failure instanceof SpillwayException.DiskFull && current != null) {
+            long refusedBytes = TaskPartitions.sizes(current).refusedBytes();
+            return backend.shortages.explain(
+                    (SpillwayException.DiskFull) failure, task.origin(), refusedBytes);
+        }
+        return ofRemoteFolder == null ? failure : ofRemoteFolder;
     }
 
     @Override
@@ -329,8 +342,11 @@ public final class SpillwayResultPartition extends StreamingPartition {
         if (current == null) {
             return;
         }
+        Upload copying = upload;
         if (!isFinished()) {
             abandonCopy();
+        } else if (copying != null) {
+            copying.release();
         }
         Throwable cause = getFailureCause();
         current.release(cause == null ? "the scheduler released it" : cause.toString());

@@ -1,8 +1,12 @@
 package io.spillway.flink.produce;
 
 import io.spillway.GrowingFile;
+import io.spillway.Partition;
+import io.spillway.PartitionOptions;
+import io.spillway.SpillwayException;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.observe.Advice;
+import io.spillway.flink.observe.Stopwatch;
 import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.remote.Parts;
 import io.spillway.flink.remote.RemoteFolder;
@@ -11,87 +15,142 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
-import org.apache.flink.core.fs.FSDataOutputStream;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.runtime.executiongraph.ResultPartitionBytes;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies a partition's file to the remote folder, part by part, as it grows. The parts are read
- * back from the page cache, so none is held in memory, and one that failed can be sent again.
+ * Sends a partition to the remote folder in parts, as it grows. They are read back from its file,
+ * or from the write memory once it has none, so one that failed can be sent again.
  */
 final class Upload {
-    /** A producer that is this many parts ahead waits for the store. */
-    private static final int MAX_PARTS_UNDER_WAY = 4;
+    /** A producer that is this many parts ahead waits for the store. They hold a sorted span. */
+    private static final int MAX_PARTS_UNDER_WAY = 6;
 
     private static final int CHUNK_BYTES = 128 << 10;
+
+    /** At a job's end the JobManager deletes the whole run, and the two should not meet. */
+    private static final int DELETE_AFTER_SECONDS = 3;
 
     private final GrowingFile file;
     private final CopiedDescriptor descriptor;
     private final Backend backend;
+    private final Stopwatch waits;
 
-    /** The task's thread alone uses this. */
+    // The task's thread alone uses these.
     private long submittedBytes;
+    private boolean hasOverflowed;
+    private @Nullable IOException overflowFailure;
 
     // The monitor guards these, and is never held across a request.
     private final Set<Thread> threads = new HashSet<>();
-    private int underWay;
+
+    /** Where each request that is under way starts in the copy. */
+    private final NavigableSet<Long> underWay = new TreeSet<>();
+
     private long steps;
     private @Nullable IOException failure;
     private boolean isAbandoned;
 
-    Upload(GrowingFile file, CopiedDescriptor descriptor, Backend backend) {
-        this.file = file;
+    /** Makes the partition. */
+    Upload(PartitionOptions options, CopiedDescriptor descriptor, Backend backend, Stopwatch waits)
+            throws SpillwayException {
         this.descriptor = descriptor;
         this.backend = backend;
+        this.waits = waits;
+        file =
+                new GrowingFile(
+                        backend.store, options, descriptor.fileId(), isDurable(), this::overflow);
     }
 
-    /** Starts on the parts that are complete. */
+    Partition partition() {
+        return file.partition();
+    }
+
+    boolean isDurable() {
+        return descriptor.terms().isDurable;
+    }
+
+    /** Starts on the spans that are ready. */
     void keepUp() throws IOException {
-        for (long bytes = file.bytes(); bytes - submittedBytes >= Parts.BYTES; ) {
-            submitPart(Parts.BYTES);
+        for (var span = file.nextSpan(sentBytes());
+                span != null;
+                span = file.nextSpan(sentBytes())) {
+            long sortedFrom = span.isSorted ? span.start : Parts.NOT_SORTED;
+            while (submittedBytes < span.end) {
+                awaitAtMost(MAX_PARTS_UNDER_WAY - 1);
+                // Parts of one size end together.
+                long rest = span.end - submittedBytes;
+                long bytes = rest / ((rest + Parts.MAX_BYTES - 1) / Parts.MAX_BYTES);
+                var part = new Parts.Part(submittedBytes, submittedBytes + bytes, sortedFrom);
+                submit(files -> send(files, part));
+                submittedBytes = part.end;
+            }
         }
     }
 
-    /** Returns when the copy of the finished file is whole. */
-    void finish(ResultPartitionBytes sizes) throws IOException {
+    private synchronized long sentBytes() {
+        return failure != null ? 0 : underWay.isEmpty() ? submittedBytes : underWay.first();
+    }
+
+    private void sendAll() throws IOException {
         keepUp();
-        if (file.bytes() > submittedBytes) {
-            submitPart((int) (file.bytes() - submittedBytes));
+        awaitAtMost(0);
+        // This tells the library that all is sent.
+        keepUp();
+    }
+
+    /** The library calls this from inside the writer, for what the disk does not take. */
+    private void overflow() {
+        backend.metrics.overflowedPartitions.add(hasOverflowed ? 0 : 1);
+        hasOverflowed = true;
+        try {
+            sendAll();
+        } catch (IOException refused) {
+            overflowFailure = refused;
         }
-        if (descriptor.needsSummary()) {
-            awaitAtMost(0);
+    }
+
+    /** Why the writer has failed, if the remote folder is the cause. */
+    @Nullable IOException overflowFailure() {
+        return overflowFailure;
+    }
+
+    /** Returns when the copy of the finished partition is whole, if it is to have one. */
+    void finish(ResultPartitionBytes sizes) throws IOException {
+        sendAll();
+        if (submittedBytes > 0 && descriptor.terms().needsSummary) {
             submit(
                     files -> {
                         Summary.write(files, descriptor.folder(), sizes);
                         return true;
                     });
+            awaitAtMost(0);
         }
-        awaitAtMost(0);
+        if (isDurable()) {
+            file.markCopied();
+            backend.partitions.markCopied(descriptor.getResultPartitionID());
+        }
     }
 
-    private void submitPart(int bytes) throws IOException {
-        awaitAtMost(MAX_PARTS_UNDER_WAY - 1);
-        long start = submittedBytes;
-        submittedBytes += bytes;
-        submit(files -> copyPart(files, start, bytes));
-    }
-
-    private boolean copyPart(FileSystem files, long start, int bytes) throws IOException {
-        byte[] chunk = new byte[Math.min(bytes, CHUNK_BYTES)];
-        var path = Parts.pathOf(descriptor.folder(), start / Parts.BYTES);
-        try (FSDataOutputStream out = files.create(path, FileSystem.WriteMode.OVERWRITE)) {
-            for (int done = 0; done < bytes; ) {
-                int count = file.read(start + done, chunk, Math.min(chunk.length, bytes - done));
+    private boolean send(FileSystem files, Parts.Part part) throws IOException {
+        byte[] chunk = new byte[(int) Math.min(part.end - part.start, CHUNK_BYTES)];
+        try (var out =
+                files.create(part.pathIn(descriptor.folder()), FileSystem.WriteMode.OVERWRITE)) {
+            for (long at = part.start; at < part.end; ) {
+                int count = file.read(at, chunk, (int) Math.min(chunk.length, part.end - at));
                 out.write(chunk, 0, count);
-                done += count;
+                at += count;
                 step();
             }
         }
-        backend.metrics.remoteBytesWritten.add(bytes);
+        backend.metrics.remoteBytesWritten.add(part.end - part.start);
         return true;
     }
 
@@ -103,18 +162,19 @@ final class Upload {
     }
 
     private void submit(RemoteFolder.Call<Boolean> call) throws IOException {
+        long start = submittedBytes;
         synchronized (this) {
             step();
-            underWay++;
+            underWay.add(start);
         }
         try {
-            backend.remoteThreads.execute(() -> run(call));
+            backend.remoteThreads.execute(() -> run(start, call));
         } catch (RejectedExecutionException stopping) {
-            end(new IOException("the TaskManager is stopping", stopping));
+            end(start, new IOException("the TaskManager is stopping", stopping));
         }
     }
 
-    private void run(RemoteFolder.Call<Boolean> call) {
+    private void run(long start, RemoteFolder.Call<Boolean> call) {
         IOException thrown = new IOException("a thread of the upload has died");
         try {
             synchronized (this) {
@@ -126,18 +186,18 @@ final class Upload {
         } catch (IOException refused) {
             thrown = refused;
         } finally {
-            end(thrown);
+            end(start, thrown);
         }
     }
 
-    private void end(@Nullable IOException thrown) {
+    private void end(long start, @Nullable IOException thrown) {
         boolean cleansUp;
         synchronized (this) {
             threads.remove(Thread.currentThread());
-            underWay--;
+            underWay.remove(start);
             steps++;
             failure = failure == null ? thrown : failure;
-            cleansUp = isAbandoned && underWay == 0;
+            cleansUp = isAbandoned && underWay.isEmpty();
             notifyAll();
         }
         if (cleansUp) {
@@ -145,12 +205,15 @@ final class Upload {
         }
     }
 
-    /** A file system may retry for many minutes on its own, so this has its own deadline. */
-    private synchronized void awaitAtMost(int parts) throws IOException {
-        Duration patience = backend.hostTimeout.multipliedBy(2);
+    private void awaitAtMost(int parts) throws IOException {
+        waits.time(() -> awaitWithDeadline(parts));
+    }
+
+    private synchronized void awaitWithDeadline(int parts) throws IOException {
+        Duration patience = backend.storeTimeout;
         long seenSteps = -1;
         long deadline = 0;
-        while (failure == null && !isAbandoned && underWay > parts) {
+        while (failure == null && !isAbandoned && underWay.size() > parts) {
             // Some file systems send a part only as it is closed, on a link that all tasks share.
             long progress = steps + backend.metrics.remoteBytesWritten.sum();
             if (progress != seenSteps) {
@@ -185,13 +248,25 @@ final class Upload {
     void abandon() {
         boolean cleansUp;
         synchronized (this) {
-            cleansUp = !isAbandoned && underWay == 0 && steps > 0;
+            cleansUp = !isAbandoned && underWay.isEmpty() && steps > 0;
             isAbandoned = true;
             threads.forEach(Thread::interrupt);
             notifyAll();
         }
         if (cleansUp) {
             deleteCopy();
+        }
+    }
+
+    /** The finished partition is released. Only this TaskManager knows whether it overflowed. */
+    void release() {
+        boolean hasCopy;
+        synchronized (this) {
+            hasCopy = !isDurable() && steps > 0;
+        }
+        if (hasCopy) {
+            CompletableFuture.delayedExecutor(DELETE_AFTER_SECONDS, TimeUnit.SECONDS, Runnable::run)
+                    .execute(this::abandon);
         }
     }
 

@@ -1,6 +1,7 @@
 package io.spillway.flink.remote;
 
 import io.spillway.flink.wire.Protocol;
+import java.io.Serializable;
 import java.util.Optional;
 import java.util.UUID;
 import org.apache.flink.annotation.Internal;
@@ -11,7 +12,7 @@ import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.apache.flink.util.StringUtils;
 
-/** Where a partition is: on its producer's TaskManager, and in the remote folder. */
+/** Where a partition is: on its producer's TaskManager, in the remote folder, or in both. */
 @Internal
 public final class CopiedDescriptor extends NettyShuffleDescriptor {
     /** The host of a copy that job recovery has found in the remote folder alone. */
@@ -24,22 +25,38 @@ public final class CopiedDescriptor extends NettyShuffleDescriptor {
 
     private final NettyShuffleDescriptor plain;
 
-    /** That of the job's run, and the same object in many descriptors. */
-    private final RemoteFolder run;
+    private final Terms terms;
+    private final int subpartitions;
 
-    private final boolean needsSummary;
+    /** What holds for all partitions of a job's run. It is the same object in many descriptors. */
+    public static final class Terms implements Serializable {
+        private static final long serialVersionUID = 1L;
 
-    /** {@code needsSummary} has the producer store what job recovery needs. */
+        public final RemoteFolder run;
+
+        /** Otherwise only a partition that does not fit its disk has a copy. */
+        public final boolean isDurable;
+
+        /** Has the producer store what job recovery needs. */
+        public final boolean needsSummary;
+
+        public Terms(RemoteFolder run, boolean isDurable, boolean needsSummary) {
+            this.run = run;
+            this.isDurable = isDurable;
+            this.needsSummary = needsSummary;
+        }
+    }
+
     public CopiedDescriptor(
             ResourceID producer,
             PartitionConnectionInfo connection,
             ResultPartitionID partition,
-            RemoteFolder run,
-            boolean needsSummary) {
+            int subpartitions,
+            Terms terms) {
         super(producer, connection, partition);
         this.plain = new NettyShuffleDescriptor(producer, connection, partition);
-        this.run = run;
-        this.needsSummary = needsSummary;
+        this.subpartitions = subpartitions;
+        this.terms = terms;
     }
 
     /**
@@ -66,7 +83,7 @@ public final class CopiedDescriptor extends NettyShuffleDescriptor {
     }
 
     public RemoteFolder folder() {
-        return folderOf(run, getResultPartitionID());
+        return folderOf(terms.run, getResultPartitionID());
     }
 
     /** All checks of the file are tied to this, so no other partition's copy passes for it. */
@@ -75,8 +92,12 @@ public final class CopiedDescriptor extends NettyShuffleDescriptor {
         return (hash.getMostSignificantBits() ^ hash.getLeastSignificantBits()) | 1;
     }
 
-    public boolean needsSummary() {
-        return needsSummary;
+    public Terms terms() {
+        return terms;
+    }
+
+    public int subpartitions() {
+        return subpartitions;
     }
 
     public NettyShuffleDescriptor plain() {
@@ -84,15 +105,20 @@ public final class CopiedDescriptor extends NettyShuffleDescriptor {
     }
 
     /**
-     * The JobMaster asks twice. As it starts to track a partition, "none" keeps that through the
-     * loss of its TaskManager. At the release, a TaskManager's name has that one told at once.
+     * The JobMaster asks twice. As it starts to track a partition, "none" keeps a durable one
+     * through the loss of its TaskManager. At the release, a TaskManager's name has that one told
+     * at once.
      */
     @Override
     public Optional<ResourceID> storesLocalResourcesOn() {
         boolean startsTracking =
-                STACK.walk(frames -> frames.skip(1).findFirst())
-                        .filter(caller -> caller.getMethodName().equals("startTrackingPartition"))
-                        .isPresent();
+                terms.isDurable
+                        && STACK.walk(frames -> frames.skip(1).findFirst())
+                                .filter(
+                                        caller ->
+                                                caller.getMethodName()
+                                                        .equals("startTrackingPartition"))
+                                .isPresent();
         return startsTracking ? Optional.empty() : super.storesLocalResourcesOn();
     }
 }

@@ -1,120 +1,166 @@
 package io.spillway.flink.remote;
 
-import io.spillway.ByteSource;
+import static java.util.Comparator.comparingLong;
+
 import java.io.EOFException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.util.Arrays;
-import java.util.function.IntConsumer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.LongStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * The bytes of a copy, which is its partition's file cut into numbered parts. Some file systems
- * gather an object on the local disk, and send it in one request. It is not thread-safe.
+ * The objects that a copy is cut into, each named by its offset. Some file systems gather an object
+ * on the local disk, and send it in one request, so none is large.
  */
 @Internal
-public final class Parts implements ByteSource, AutoCloseable {
-    /** The size of each part but the last. */
-    public static final int BYTES = 16 << 20;
+public final class Parts {
+    public static final int MAX_BYTES = 16 << 20;
+    public static final long NOT_SORTED = -1;
 
-    private static final Logger LOG = LoggerFactory.getLogger(Parts.class);
-    private static final String PREFIX = "part-";
+    private static final Pattern NAME =
+            Pattern.compile("part-(\\d{1,18})(?:-sorted-from-(\\d{1,18}))?");
+    private static final int CHUNK_BYTES = 64 << 10;
+
+    /** One object. */
+    public static final class Part {
+        public final long start;
+        public final long end;
+
+        /** Where its span starts, or {@link #NOT_SORTED}. */
+        private final long sortedFrom;
+
+        public Part(long start, long end, long sortedFrom) {
+            this.start = start;
+            this.end = end;
+            this.sortedFrom = sortedFrom;
+        }
+
+        public Path pathIn(RemoteFolder copy) {
+            String order = sortedFrom == NOT_SORTED ? "" : "-sorted-from-" + sortedFrom;
+            return new Path(copy.path(), "part-" + start + order);
+        }
+    }
+
+    /** Takes the bytes of a read in order, and each once. */
+    public interface Sink {
+        void accept(byte[] buffer, int length) throws IOException;
+    }
 
     private final RemoteFolder copy;
     private final Runnable onRetry;
-    private final IntConsumer onBytes;
+    private final NavigableMap<Long, Part> parts = new TreeMap<>();
 
-    /** Stays open between reads, since each opening is a request. */
-    private @Nullable FSDataInputStream stream;
+    /** The end of each by its start. */
+    private final NavigableMap<Long, Long> sortedSpans = new TreeMap<>();
 
-    private long streamPart = -1;
+    private final long size;
 
-    public Parts(RemoteFolder copy, Runnable onRetry, IntConsumer onBytes) {
+    /** Lists them. If the last is missing or cut short, the file's footer is not found. */
+    public Parts(RemoteFolder copy, Runnable onRetry) throws IOException {
         this.copy = copy;
         this.onRetry = onRetry;
-        this.onBytes = onBytes;
+        long end = 0;
+        for (Part part : copy.call("list", onRetry, files -> list(files, copy))) {
+            if (part.start != end) {
+                throw new IOException(
+                        "the parts of "
+                                + copy
+                                + " do not meet: one ends at "
+                                + end
+                                + ", and the next starts at "
+                                + part.start);
+            }
+            end = part.end;
+            parts.put(part.start, part);
+            if (part.sortedFrom != NOT_SORTED) {
+                sortedSpans.put(part.sortedFrom, end);
+            }
+        }
+        size = end;
     }
 
-    public static Path pathOf(RemoteFolder copy, long part) {
-        return new Path(copy.path(), PREFIX + part);
+    private static List<Part> list(FileSystem files, RemoteFolder copy) throws IOException {
+        List<Part> found = new ArrayList<>();
+        try {
+            for (FileStatus file :
+                    Objects.requireNonNullElse(files.listStatus(copy.path()), new FileStatus[0])) {
+                Matcher name = NAME.matcher(file.getPath().getName());
+                if (name.matches()) {
+                    long start = Long.parseLong(name.group(1));
+                    long from = name.group(2) == null ? NOT_SORTED : Long.parseLong(name.group(2));
+                    found.add(new Part(start, start + file.getLen(), from));
+                }
+            }
+        } catch (FileNotFoundException missing) {
+            found.clear();
+        }
+        if (found.isEmpty()) {
+            throw new RemoteFolder.Unrepeatable("there is no copy");
+        }
+        found.sort(comparingLong(part -> part.start));
+        return found;
     }
 
-    /** If a part is missing or cut short, the file's footer is not found where this says. */
-    @Override
-    public long size() throws IOException {
-        return copy.call(
-                "list",
+    public long size() {
+        return size;
+    }
+
+    /** The one that holds an offset within the size. */
+    public Part at(long offset) {
+        return Objects.requireNonNull(parts.floorEntry(offset)).getValue();
+    }
+
+    /** The start and the end of each. */
+    public long[] sortedSpans() {
+        return sortedSpans.entrySet().stream()
+                .flatMapToLong(span -> LongStream.of(span.getKey(), span.getValue()))
+                .toArray();
+    }
+
+    /** Where the sorted span around an offset ends, or 0 if there is none. */
+    public long endOfSortedSpanAt(long offset) {
+        Map.Entry<Long, Long> span = sortedSpans.floorEntry(offset);
+        return span != null && offset < span.getValue() ? span.getValue() : 0;
+    }
+
+    /** Reads within one part. A request that breaks off is repeated from where it did. */
+    public void read(long start, long end, Sink sink) throws IOException {
+        Part part = at(start);
+        Path path = part.pathIn(copy);
+        byte[] chunk = new byte[(int) Math.min(end - start, CHUNK_BYTES)];
+        long[] next = {start};
+        copy.call(
+                "read",
                 onRetry,
                 files -> {
-                    FileStatus[] found;
-                    try {
-                        found = files.listStatus(copy.path());
+                    try (FSDataInputStream in = files.open(path)) {
+                        if (next[0] > part.start) {
+                            in.seek(next[0] - part.start);
+                        }
+                        while (next[0] < end) {
+                            int wanted = (int) Math.min(chunk.length, end - next[0]);
+                            if (in.readNBytes(chunk, 0, wanted) < wanted) {
+                                throw new EOFException(path.getName() + " is cut short");
+                            }
+                            sink.accept(chunk, wanted);
+                            next[0] += wanted;
+                        }
+                        return true;
                     } catch (FileNotFoundException missing) {
-                        found = null;
+                        throw new RemoteFolder.Unrepeatable(path.getName() + " is missing");
                     }
-                    if (found == null || found.length == 0) {
-                        throw new RemoteFolder.Unrepeatable("there is no copy");
-                    }
-                    return Arrays.stream(found)
-                            .filter(file -> file.getPath().getName().startsWith(PREFIX))
-                            .mapToLong(FileStatus::getLen)
-                            .sum();
                 });
-    }
-
-    @Override
-    public void readFully(long offset, byte[] buffer) throws IOException {
-        for (int filled = 0; filled < buffer.length; ) {
-            int at = filled;
-            int count =
-                    copy.call("read", onRetry, files -> readSome(files, offset + at, buffer, at));
-            onBytes.accept(count);
-            filled += count;
-        }
-    }
-
-    private int readSome(FileSystem files, long offset, byte[] buffer, int at) throws IOException {
-        try {
-            if (stream == null || streamPart != offset / BYTES) {
-                close();
-                streamPart = offset / BYTES;
-                stream = files.open(pathOf(copy, streamPart));
-            }
-            if (stream.getPos() != offset % BYTES) {
-                stream.seek(offset % BYTES);
-            }
-            int count =
-                    stream.read(
-                            buffer, at, (int) Math.min(buffer.length - at, BYTES - offset % BYTES));
-            if (count < 0) {
-                throw new EOFException(PREFIX + streamPart + " is cut short");
-            }
-            return count;
-        } catch (FileNotFoundException missing) {
-            close();
-            throw new RemoteFolder.Unrepeatable(PREFIX + streamPart + " is missing");
-        } catch (IOException | RuntimeException failure) {
-            close();
-            throw failure;
-        }
-    }
-
-    @Override
-    public void close() {
-        try {
-            if (stream != null) {
-                stream.close();
-            }
-        } catch (IOException | RuntimeException failure) {
-            LOG.debug("Cannot close a stream from {}: {}", copy, failure.getClass());
-        }
-        stream = null;
     }
 }

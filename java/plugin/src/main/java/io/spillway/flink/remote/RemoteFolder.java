@@ -63,12 +63,15 @@ public final class RemoteFolder implements Serializable {
                 scheme.replaceFirst(found -> found.group().toLowerCase(Locale.ROOT)));
     }
 
+    /** How long the store may be silent. A file system may retry for many minutes on its own. */
+    public static Duration timeoutIn(Configuration configuration) {
+        return configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT).multipliedBy(2);
+    }
+
     /** Writes, reads and deletes a file there, and else stops the start with the cause. */
     public static RemoteFolder checked(String typed, Configuration configuration) {
         RemoteFolder folder = unchecked(typed);
-        // As long as an upload gets, since this also loads the file system's classes.
-        Duration timeout =
-                configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT).multipliedBy(2);
+        Duration timeout = timeoutIn(configuration);
         ExecutorService thread = RemoteThreads.atMost(1);
         String why;
         try {

@@ -20,6 +20,11 @@ public record ClusterFiles(Path directory) {
         return filesIn(SPILLWAY_FOLDER).filter(file -> file.getName().endsWith(".spill")).toList();
     }
 
+    /** With what was fetched from the remote folder. */
+    public List<File> ofSpillwayWithFetched() {
+        return filesIn(SPILLWAY_FOLDER).filter(file -> !file.getName().endsWith(".probe")).toList();
+    }
+
     public List<File> ofFlink() {
         return filesIn(FLINK_FOLDER).toList();
     }

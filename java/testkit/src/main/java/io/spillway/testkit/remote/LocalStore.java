@@ -23,6 +23,11 @@ public record LocalStore(Path directory) implements RemoteStore {
                 .toList();
     }
 
+    @Override
+    public long largestObjectBytes() {
+        return files().stream().mapToLong(File::length).max().orElse(0);
+    }
+
     public List<File> files() {
         return below(directory.toFile()).filter(File::isFile).toList();
     }

@@ -25,9 +25,11 @@ public interface RemoteStore extends Closeable {
     /** Every file and folder in it, each by its path from the top. */
     List<String> entries() throws IOException, InterruptedException;
 
+    long largestObjectBytes() throws IOException, InterruptedException;
+
     /** How many partitions have a copy, or the start of one. */
     default long copies() throws IOException, InterruptedException {
-        return entries().stream().filter(entry -> entry.endsWith("/part-0")).count();
+        return entries().stream().filter(entry -> entry.matches(".*/part-0(-.*)?")).count();
     }
 
     default void awaitEmpty() throws Exception {

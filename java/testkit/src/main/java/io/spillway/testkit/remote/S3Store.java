@@ -27,6 +27,7 @@ public final class S3Store implements RemoteStore {
     private static final String ACCESS_KEY = "made-up-access-key";
     private static final String LOOPBACK = "127.0.0.1";
     private static final Pattern KEY = Pattern.compile("<Key>copies/([^<]+)</Key>");
+    private static final Pattern SIZE = Pattern.compile("<Size>(\\d+)</Size>");
     private static final int OK = 200;
 
     /** Flink signs its requests, and this class does not. */
@@ -122,11 +123,25 @@ public final class S3Store implements RemoteStore {
 
     @Override
     public List<String> entries() throws IOException, InterruptedException {
+        return KEY.matcher(list()).results().map(key -> key.group(1)).toList();
+    }
+
+    @Override
+    public long largestObjectBytes() throws IOException, InterruptedException {
+        return SIZE.matcher(list())
+                .results()
+                .mapToLong(size -> Long.parseLong(size.group(1)))
+                .max()
+                .orElse(0);
+    }
+
+    /** The first thousand objects. */
+    private String list() throws IOException, InterruptedException {
         HttpResponse<String> listing = send(request("?list-type=2&prefix=copies/"));
         if (listing.statusCode() != OK) {
             throw new IOException("Cannot list the bucket: " + listing.body());
         }
-        return KEY.matcher(listing.body()).results().map(key -> key.group(1)).toList();
+        return listing.body();
     }
 
     private boolean put(String path, String body) throws IOException, InterruptedException {

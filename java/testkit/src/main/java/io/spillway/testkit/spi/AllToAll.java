@@ -3,6 +3,7 @@ package io.spillway.testkit.spi;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.apache.flink.runtime.deployment.InputGateDeploymentDescriptor;
 import org.apache.flink.runtime.deployment.ResultPartitionDeploymentDescriptor;
 import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
@@ -12,6 +13,7 @@ import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
 import org.apache.flink.runtime.jobgraph.IntermediateDataSetID;
 import org.apache.flink.runtime.jobgraph.JobVertexID;
 import org.apache.flink.runtime.scheduler.strategy.ExecutionVertexID;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
 import org.apache.flink.runtime.shuffle.ShuffleIOOwnerContext;
 
@@ -25,12 +27,12 @@ public final class AllToAll {
             ShuffleIOOwnerContext task,
             ResultPartitionDeploymentDescriptor output) {}
 
-    private record Consumer(ShuffleIOOwnerContext task, InputGateDeploymentDescriptor input) {}
+    private record Consumer(
+            ShuffleNode host, ShuffleIOOwnerContext task, InputGateDeploymentDescriptor input) {}
 
     private final ExecutionGraphID job = new ExecutionGraphID();
     private final List<Producer> producers = new ArrayList<>();
     private final List<Consumer> consumers = new ArrayList<>();
-    private final ShuffleNode consumerHost;
 
     /** The producers are dealt out to their hosts in turn. */
     public AllToAll(
@@ -38,7 +40,23 @@ public final class AllToAll {
             int producerCount,
             ShuffleNode consumerHost,
             int consumerCount) {
-        this.consumerHost = consumerHost;
+        this(
+                producerHosts,
+                producerCount,
+                List.of(consumerHost),
+                consumerCount,
+                UnaryOperator.identity());
+    }
+
+    /**
+     * So are the consumers here. {@code master} does to descriptors what a shuffle master would.
+     */
+    public AllToAll(
+            List<ShuffleNode> producerHosts,
+            int producerCount,
+            List<ShuffleNode> consumerHosts,
+            int consumerCount,
+            UnaryOperator<NettyShuffleDescriptor> master) {
         IntermediateDataSetID result = new IntermediateDataSetID();
         OutputSpec spec = OutputSpec.blocking(consumerCount);
         for (ExecutionAttemptID attempt : attempts(producerCount)) {
@@ -47,12 +65,14 @@ public final class AllToAll {
                     new Producer(
                             host,
                             host.newTask("producer", attempt),
-                            host.describe(spec, attempt, result, producerCount)));
+                            host.describe(spec, attempt, result, producerCount, master)));
         }
         for (ExecutionAttemptID attempt : attempts(consumerCount)) {
+            ShuffleNode host = consumerHosts.get(attempt.getSubtaskIndex() % consumerHosts.size());
             consumers.add(
                     new Consumer(
-                            consumerHost.newTask("consumer", attempt),
+                            host,
+                            host.newTask("consumer", attempt),
                             input(result, spec, attempt.getSubtaskIndex())));
         }
     }
@@ -68,7 +88,7 @@ public final class AllToAll {
     /** Creates a consumer's gate, which has asked for its partitions. */
     public IndexedInputGate startConsumer(int index) throws IOException, InterruptedException {
         Consumer consumer = consumers.get(index);
-        return consumerHost.open(consumer.task, List.of(consumer.input)).get(0);
+        return consumer.host.open(consumer.task, List.of(consumer.input)).get(0);
     }
 
     /** The scheduler's release of every output. The files may go later. */

@@ -236,16 +236,11 @@ public final class ShuffleNode implements AutoCloseable {
     }
 
     private ResultPartitionDeploymentDescriptor describe(OutputSpec spec, ExecutionAttemptID task) {
-        return describe(spec, task, new IntermediateDataSetID(), 1);
+        return describe(spec, task, new IntermediateDataSetID(), 1, UnaryOperator.identity());
     }
 
     /** The task's share of a result that so many producers make. */
     ResultPartitionDeploymentDescriptor describe(
-            OutputSpec spec, ExecutionAttemptID task, IntermediateDataSetID result, int producers) {
-        return describe(spec, task, result, producers, UnaryOperator.identity());
-    }
-
-    private ResultPartitionDeploymentDescriptor describe(
             OutputSpec spec,
             ExecutionAttemptID task,
             IntermediateDataSetID result,

@@ -1,0 +1,2 @@
+/** Reading an exchange from the remote folder alone. */
+package io.spillway.bench.copies;

@@ -1,0 +1,143 @@
+package io.spillway.it.spi;
+
+import static io.spillway.it.spi.Nodes.SPILLWAY;
+import static io.spillway.it.spi.Nodes.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.spillway.flink.remote.RemoteFolder;
+import io.spillway.testkit.spi.GateSpec;
+import io.spillway.testkit.spi.NodeOptions;
+import io.spillway.testkit.spi.Output;
+import io.spillway.testkit.spi.ShuffleNode;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.flink.configuration.Configuration;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** How many requests reading copies takes, and how gates share the memory for it. */
+class CopyReadsTest {
+    @RegisterExtension final Nodes nodes = new Nodes();
+    @TempDir private Path store;
+    private final AtomicInteger reads = new AtomicInteger();
+    private final List<Sample> samples = new ArrayList<>();
+    private Copying copying;
+    private ShuffleNode node;
+
+    @AfterEach
+    void calmTheStore() {
+        MoodyFileSystem.mood = MoodyFileSystem.FINE;
+    }
+
+    /** Their local files are gone. Regions have 512 KiB. */
+    private void writeCopies(NodeOptions options, int count, int subpartitions, int kibEach)
+            throws Exception {
+        node = nodes.start(options);
+        copying = new Copying(RemoteFolder.checked("moody://" + store, new Configuration()), true);
+        while (samples.size() < count) {
+            samples.add(copying.write(node, subpartitions, kibEach));
+            samples.get(samples.size() - 1).output().release();
+        }
+        MoodyFileSystem.mood = file -> reads.incrementAndGet();
+    }
+
+    private Received open(int first, int last) throws Exception {
+        List<Output> outputs = samples.stream().map(Sample::output).toList();
+        return new Received(node.openGate(new GateSpec(outputs, first, last)));
+    }
+
+    private void assertWhole(Received received, int first, int last) throws Exception {
+        try (received) {
+            received.readRest();
+        }
+        samples.forEach(sample -> sample.assertWhole(received, first, last));
+    }
+
+    private void assertAllIsGivenBack() {
+        eventually(
+                () -> {
+                    assertThat(node.gauge("readMemoryBytes")).isZero();
+                    assertThat(node.gauge("diskBytesInUse")).isZero();
+                    assertThat(node.gauge("openFiles")).isZero();
+                });
+    }
+
+    @Test
+    void aConsumerNeedsOneReadOfManyRegionsAndAllShareTheDirectory() throws Exception {
+        writeCopies(SPILLWAY.with(NodeOptions.READ_MEMORY, "32m"), 3, 8, 700);
+        assertThat(copying.partsOf(samples.get(0))).singleElement().asString().contains("sorted");
+
+        // It keeps what is known of the result, however slow this machine is.
+        try (Received staying = open(7, 7).readOne()) {
+            for (int consumer = 0; consumer < 7; consumer++) {
+                assertWhole(open(consumer, consumer), consumer, consumer);
+            }
+            assertWhole(staying, 7, 7);
+        }
+
+        assertThat(reads).hasValue(3 * (8 + 1));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1gb, 1", "1kb, 8"})
+    void neighboursShareSmallObjectsOnTheDiskOrElseInMemory(String quota, int readsEach)
+            throws Exception {
+        writeCopies(SPILLWAY.with("spillway.disk.max-size", quota), 10, 64, 32);
+
+        for (int consumer = 0; consumer < 64; consumer++) {
+            assertWhole(open(consumer, consumer), consumer, consumer);
+            assertThat(node.gauge("readMemoryBytes")).isLessThanOrEqualTo(8 << 20);
+        }
+
+        assertThat(reads.get()).isLessThanOrEqualTo(10 * readsEach);
+        assertAllIsGivenBack();
+    }
+
+    @Test
+    void aWriterTakesTheDiskBackFromUnderAReader() throws Exception {
+        writeCopies(SPILLWAY.with("spillway.disk.max-size", "21mb"), 10, 16, 128);
+        Received received = open(3, 3).readOne();
+        eventually(() -> assertThat(node.gauge("diskBytesInUse")).isGreaterThan(20 << 20));
+
+        Sample.write(node, 1, 20 << 10).output().release();
+
+        assertWhole(received, 3, 3);
+        assertWhole(open(4, 5), 4, 5);
+    }
+
+    @Test
+    void manyCopiesAreAskedForAtOnce() throws Exception {
+        writeCopies(SPILLWAY, 40, 2, 1);
+        CountDownLatch all = new CountDownLatch(40);
+        MoodyFileSystem.mood =
+                file -> {
+                    all.countDown();
+                    all.await();
+                };
+
+        assertWhole(open(1, 1), 1, 1);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"128k", "8m"})
+    void stalledGatesHoldUpNoOtherWhateverTheMemory(String memory) throws Exception {
+        writeCopies(SPILLWAY.with(NodeOptions.READ_MEMORY, memory), 2, 6, 1500);
+        List<Received> stalled =
+                List.of(open(0, 5).readOne(), open(1, 1).readOne(), open(2, 4).readOne());
+
+        assertWhole(open(3, 5), 3, 5);
+
+        assertWhole(stalled.get(0), 0, 5);
+        stalled.get(1).close();
+        assertWhole(stalled.get(2), 2, 4);
+        assertAllIsGivenBack();
+    }
+}

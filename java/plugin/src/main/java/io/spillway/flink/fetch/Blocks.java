@@ -1,0 +1,163 @@
+package io.spillway.flink.fetch;
+
+import io.spillway.Stash;
+import io.spillway.Store;
+import io.spillway.flink.remote.Parts;
+import java.io.InterruptedIOException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A TaskManager's blocks, within its read memory. One that nobody uses stays until its room is
+ * needed. The monitor is never held across a request or a wait for the disk.
+ */
+final class Blocks {
+    /** What a reader gets when others hold all memory. So none ever waits for another. */
+    private static final int OVERDRAFT_BYTES = 256 << 10;
+
+    private final Store store;
+    private final ExecutorService requests;
+    private final LongAdder bytesRead;
+
+    /** Unused, and read to their end. Consumers start in order, so these go first. */
+    private final Set<Block> passed = new LinkedHashSet<>();
+
+    /** Unused, the longest so first. */
+    private final Set<Block> spare = new LinkedHashSet<>();
+
+    Blocks(Store store, ExecutorService requests, LongAdder bytesRead) {
+        this.store = store;
+        this.requests = requests;
+        this.bytesRead = bytesRead;
+    }
+
+    /**
+     * The block that holds {@code offset}, for the caller to give back. A new one covers as much of
+     * {@code start} to {@code end} as its part does, and no other block. Null if memory is short.
+     */
+    synchronized @Nullable Block take(
+            SharedCopy copy, Parts parts, long offset, long start, long end) {
+        Map.Entry<Long, Block> before = copy.blocks.floorEntry(offset);
+        if (before != null && before.getValue().holds(offset)) {
+            Block known = before.getValue();
+            known.users++;
+            passed.remove(known);
+            spare.remove(known);
+            return known;
+        }
+        Parts.Part part = parts.at(offset);
+        Long next = copy.blocks.higherKey(offset);
+        long from =
+                Math.max(Math.max(start, part.start), before == null ? 0 : before.getValue().end);
+        long to = Math.min(Math.min(end, part.end), next == null ? end : next);
+        Stash stash = copy.isDropped ? null : roomFor((int) (to - from));
+        if (stash == null) {
+            return null;
+        }
+        Block block = start(copy, parts, from, to, stash, Block.Room.MEMORY);
+        block.users++;
+        copy.blocks.put(from, block);
+        return block;
+    }
+
+    private @Nullable Stash roomFor(int bytes) {
+        Stash stash = Stash.inMemory(store, bytes);
+        while (stash == null && !(passed.isEmpty() && spare.isEmpty())) {
+            drop((passed.isEmpty() ? spare : passed).iterator().next());
+            stash = Stash.inMemory(store, bytes);
+        }
+        return stash;
+    }
+
+    /** A block for one reader, of which {@link #take} has had no room. */
+    Block overdraw(SharedCopy copy, Parts parts, long start, long end) {
+        long to = Math.min(Math.min(end, parts.at(start).end), start + OVERDRAFT_BYTES);
+        Stash stash = Stash.overdrawn(store, (int) (to - start));
+        Block block = start(copy, parts, start, to, stash, Block.Room.OVERDRAWN);
+        block.users++;
+        return block;
+    }
+
+    /** Fetches a copy whole, if the disk can spare the room. This waits for the disk. */
+    void keepOnDisk(SharedCopy copy, Parts parts) {
+        // Others wait here, or they would fetch their own ranges meanwhile.
+        synchronized (copy) {
+            if (copy.hasAskedForDisk.getAndSet(true)) {
+                return;
+            }
+            for (long start = 0; start < parts.size(); start = parts.at(start).end) {
+                long end = parts.at(start).end;
+                Stash stash = Stash.onDisk(store, (int) (end - start));
+                if (stash == null || !addOnDisk(copy, parts, start, end, stash)) {
+                    return;
+                }
+            }
+        }
+    }
+
+    private synchronized boolean addOnDisk(
+            SharedCopy copy, Parts parts, long start, long end, Stash stash) {
+        if (copy.isDropped) {
+            stash.close();
+            return false;
+        }
+        List.copyOf(copy.blocks.subMap(start, end).values()).forEach(this::drop);
+        copy.blocks.put(start, start(copy, parts, start, end, stash, Block.Room.DISK));
+        return true;
+    }
+
+    private Block start(
+            SharedCopy copy, Parts parts, long start, long end, Stash stash, Block.Room room) {
+        Future<?> fetch =
+                requests.submit(
+                        () -> {
+                            parts.read(
+                                    start,
+                                    end,
+                                    (bytes, length) -> {
+                                        if (Thread.currentThread().isInterrupted()) {
+                                            throw new InterruptedIOException();
+                                        }
+                                        stash.append(bytes, length);
+                                        bytesRead.add(length);
+                                    });
+                            return null;
+                        });
+        return new Block(copy, start, end, stash, room, fetch);
+    }
+
+    /** {@code isPassed} if its user has read it to its end. */
+    synchronized void giveBack(Block block, boolean isPassed) {
+        if (--block.users > 0) {
+            return;
+        }
+        if (!block.equals(block.copy.blocks.get(block.start))) {
+            drop(block);
+        } else if (block.room == Block.Room.MEMORY) {
+            (isPassed ? passed : spare).add(block);
+        }
+    }
+
+    /** Nobody else will get it. Its room is free once its users have given it back. */
+    synchronized void drop(Block block) {
+        block.copy.blocks.remove(block.start, block);
+        if (block.users == 0) {
+            passed.remove(block);
+            spare.remove(block);
+            block.fetch.cancel(true);
+            block.stash.close();
+        }
+    }
+
+    synchronized void dropAll(SharedCopy copy) {
+        copy.isDropped = true;
+        copy.listing.cancel(true);
+        List.copyOf(copy.blocks.values()).forEach(this::drop);
+    }
+}
