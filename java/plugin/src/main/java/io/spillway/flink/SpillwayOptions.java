@@ -3,6 +3,7 @@ package io.spillway.flink;
 import io.spillway.Codec;
 import io.spillway.ReadMode;
 import io.spillway.ReleasePolicy;
+import io.spillway.RemotePolicy;
 import io.spillway.flink.config.Options;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.MemorySize;
@@ -23,6 +24,9 @@ public final class SpillwayOptions {
 
     /** Where partitions are copied, so that they outlive their TaskManager. */
     public static final ConfigOption<String> REMOTE_DIR = Options.REMOTE_DIR;
+
+    /** Whether all go there, or only those that do not fit the disk. */
+    public static final ConfigOption<RemotePolicy> REMOTE_POLICY = Options.REMOTE_POLICY;
 
     /** Whether partitions are copied there. */
     public static final ConfigOption<Boolean> REMOTE_ENABLED = Options.REMOTE_ENABLED;

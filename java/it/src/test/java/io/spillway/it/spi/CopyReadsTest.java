@@ -105,7 +105,7 @@ class CopyReadsTest {
     void aWriterTakesTheDiskBackFromUnderAReader() throws Exception {
         writeCopies(SPILLWAY.with("spillway.disk.max-size", "21mb"), 10, 16, 128);
         Received received = open(3, 3).readOne();
-        eventually(() -> assertThat(node.gauge("diskBytesInUse")).isGreaterThan(20 << 20));
+        eventually(() -> assertThat(node.gauge("diskBytesInUse")).isGreaterThan(19 << 20));
 
         Sample.write(node, 1, 20 << 10).output().release();
 

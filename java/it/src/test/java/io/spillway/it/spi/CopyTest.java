@@ -141,8 +141,11 @@ class CopyTest {
     void aHostThatEndsCostsNothingAndSparesTheOthers(boolean isMidRead) throws Exception {
         pair = nodes.start(Route.REMOTE_PREAD, SPILLWAY);
         ShuffleNode doomed = pair.producer();
+        // A host releases one by one as it ends, and in mid-stream could still send a small one
+        // whole.
+        int least = isMidRead ? KIB_EACH : 0;
         List<Sample> samples =
-                new ArrayList<>(List.of(write(1, KIB_EACH), write(1, 1), write(1, 0)));
+                new ArrayList<>(List.of(write(1, KIB_EACH), write(1, least + 1), write(1, least)));
         pair = new Pair(nodes.start(SPILLWAY), pair.consumer());
         samples.add(write(1, KIB_EACH));
         Received received = isMidRead ? open(samples, 0, 0).readOne().readOne().readOne() : null;

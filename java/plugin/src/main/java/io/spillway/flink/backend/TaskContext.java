@@ -1,9 +1,9 @@
 package io.spillway.flink.backend;
 
 import io.spillway.PartitionOptions;
+import io.spillway.RemotePolicy;
 import io.spillway.TaskPartitions;
 import io.spillway.flink.config.JobSettings;
-import io.spillway.flink.config.RemotePolicy;
 import io.spillway.flink.observe.Origin;
 import io.spillway.flink.release.Reruns;
 import org.apache.flink.annotation.Internal;

@@ -5,6 +5,7 @@ import static org.apache.flink.configuration.ConfigOptions.key;
 import io.spillway.Codec;
 import io.spillway.ReadMode;
 import io.spillway.ReleasePolicy;
+import io.spillway.RemotePolicy;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toList;
 import io.spillway.Codec;
 import io.spillway.ReadMode;
 import io.spillway.ReleasePolicy;
+import io.spillway.RemotePolicy;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -192,6 +193,7 @@ public final class Settings {
                                 : Math.max(shared[i - 1][j], shared[i][j - 1]);
             }
         }
-        return 4 * shared[typed.length()][candidate.length()] - candidate.length();
+        // Keys of about one length tie, and the first in the list wins.
+        return 2 * shared[typed.length()][candidate.length()] - candidate.length() / 2;
     }
 }

@@ -19,8 +19,10 @@ final class Block {
     final Room room;
     final Future<?> fetch;
 
-    /** The monitor of {@link Blocks} guards this. */
+    /** The monitor of {@link Blocks} guards these. */
     int users;
+
+    long unusedSinceNanos;
 
     Block(SharedCopy copy, long start, long end, Stash stash, Room room, Future<?> fetch) {
         this.copy = copy;

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 final class Blocks {
     /** What a reader gets when others hold all memory. So none ever waits for another. */
     private static final int OVERDRAFT_BYTES = 256 << 10;
+
+    private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final Store store;
     private final ExecutorService requests;
@@ -40,9 +43,10 @@ final class Blocks {
     /**
      * The block that holds {@code offset}, for the caller to give back. A new one covers as much of
      * {@code start} to {@code end} as its part does, and no other block. Null if memory is short.
+     * One that {@code canWait} displaces no block that a neighbour is likely to want.
      */
     synchronized @Nullable Block take(
-            SharedCopy copy, Parts parts, long offset, long start, long end) {
+            SharedCopy copy, Parts parts, long offset, long start, long end, boolean canWait) {
         Map.Entry<Long, Block> before = copy.blocks.floorEntry(offset);
         if (before != null && before.getValue().holds(offset)) {
             Block known = before.getValue();
@@ -56,7 +60,7 @@ final class Blocks {
         long from =
                 Math.max(Math.max(start, part.start), before == null ? 0 : before.getValue().end);
         long to = Math.min(Math.min(end, part.end), next == null ? end : next);
-        Stash stash = copy.isDropped ? null : roomFor((int) (to - from));
+        Stash stash = copy.isDropped ? null : roomFor((int) (to - from), canWait);
         if (stash == null) {
             return null;
         }
@@ -66,13 +70,20 @@ final class Blocks {
         return block;
     }
 
-    private @Nullable Stash roomFor(int bytes) {
-        Stash stash = Stash.inMemory(store, bytes);
-        while (stash == null && !(passed.isEmpty() && spare.isEmpty())) {
-            drop((passed.isEmpty() ? spare : passed).iterator().next());
-            stash = Stash.inMemory(store, bytes);
+    private @Nullable Stash roomFor(int bytes, boolean canWait) {
+        while (true) {
+            Stash stash = Stash.inMemory(store, bytes);
+            if (stash != null || (passed.isEmpty() && spare.isEmpty())) {
+                return stash;
+            }
+            Block next = (passed.isEmpty() ? spare : passed).iterator().next();
+            if (canWait
+                    && passed.isEmpty()
+                    && System.nanoTime() - next.unusedSinceNanos < STALE_NANOS) {
+                return null;
+            }
+            drop(next);
         }
-        return stash;
     }
 
     /** A block for one reader, of which {@link #take} has had no room. */
@@ -140,6 +151,7 @@ final class Blocks {
         if (!block.equals(block.copy.blocks.get(block.start))) {
             drop(block);
         } else if (block.room == Block.Room.MEMORY) {
+            block.unusedSinceNanos = System.nanoTime();
             (isPassed ? passed : spare).add(block);
         }
     }

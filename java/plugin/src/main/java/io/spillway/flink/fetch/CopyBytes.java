@@ -34,8 +34,8 @@ final class CopyBytes implements ByteSource, AutoCloseable {
         return parts.size();
     }
 
-    /** From any thread. Null if memory is short. */
-    @Nullable Block take(long start, long end) {
+    /** From any thread. Null if memory is short. {@code isEarly} if others are read first. */
+    @Nullable Block take(long start, long end, boolean isEarly) {
         long grid = gridBytes;
         long from = start / grid * grid;
         long to = (end + grid - 1) / grid * grid;
@@ -43,7 +43,7 @@ final class CopyBytes implements ByteSource, AutoCloseable {
             from = Math.min(from, size() - TAIL_BYTES);
             to = size();
         }
-        return blocks.take(copy, parts, start, from, to);
+        return blocks.take(copy, parts, start, from, to, isEarly && grid > 1);
     }
 
     @Override
@@ -76,7 +76,7 @@ final class CopyBytes implements ByteSource, AutoCloseable {
             return block;
         }
         letGo(block != null && offset >= block.end && block.end < size());
-        block = take(offset, end);
+        block = take(offset, end, false);
         current = block == null ? blocks.overdraw(copy, parts, offset, end) : block;
         return current;
     }

@@ -182,7 +182,10 @@ public final class CopyQueue {
             OpenCopy.Step step = copy.steps.get(entry.fetchStep);
             long start = Math.max(step.start, entry.fetchOffset);
             boolean fits = heldBytes + step.end - start <= allowance && heldBlocks < 2 * MAX_OPEN;
-            Block block = fits || heldBlocks == 0 ? copy.bytes.take(start, step.end) : null;
+            Block block =
+                    fits || heldBlocks == 0
+                            ? copy.bytes.take(start, step.end, heldBlocks > 0)
+                            : null;
             if (block == null) {
                 return false;
             }

@@ -2,8 +2,8 @@ package io.spillway.flink.master;
 
 import static java.util.stream.Collectors.toList;
 
+import io.spillway.RemotePolicy;
 import io.spillway.flink.config.Options;
-import io.spillway.flink.config.RemotePolicy;
 import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.flink.remote.RemoteThreads;

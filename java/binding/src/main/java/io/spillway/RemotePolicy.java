@@ -1,9 +1,6 @@
-package io.spillway.flink.config;
+package io.spillway;
 
-import org.apache.flink.annotation.Internal;
-
-/** What goes to the remote folder. */
-@Internal
+/** What the Flink plugin sends to its remote folder. */
 public enum RemotePolicy {
     /** Every partition, so that it outlives its TaskManager. */
     DURABLE,
