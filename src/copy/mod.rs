@@ -9,8 +9,6 @@ mod moves;
 mod outbound;
 mod sorted;
 mod spans;
-#[cfg(all(test, feature = "jni", not(spillway_loom)))]
-mod tests;
 
 pub(crate) use outbound::{Outbound, Sending};
 #[cfg(feature = "command")]

@@ -65,11 +65,18 @@ impl Directories {
         };
         let mut full = Vec::new();
         for directory in healthy {
-            if self.all.len() > 1 && !directory.health.has_space(directory.root(), need) {
+            if (self.all.len() > 1 || need == Need::May)
+                && !directory.health.has_space(directory.root(), need)
+            {
                 full.push(directory);
             } else if let Some(created) = attempt(directory) {
                 return Ok(created);
             }
+        }
+        if need == Need::May {
+            return Err(
+                failure.unwrap_or_else(|| error!(ErrorKind::DiskFull, "no directory has room"))
+            );
         }
         // A failure comes at once, while a hang may never end.
         others.sort_by_cached_key(|directory| directory.health.hangs());

@@ -56,6 +56,12 @@ impl Buffer {
         Self { blocks: Vec::new(), length: 0, pool }
     }
 
+    /// What a buffer takes that grows to `bytes`, and is not shrunk.
+    #[cfg(feature = "jni")]
+    pub(super) fn memory_for(bytes: usize) -> usize {
+        bytes.next_multiple_of(BLOCK_BYTES)
+    }
+
     pub(super) fn len(&self) -> usize {
         self.length
     }

@@ -27,7 +27,7 @@ impl Stash {
         overdraws: bool,
     ) -> Option<Self> {
         let lender = (!overdraws).then(|| caches.clone());
-        (overdraws || caches.ahead.lend(capacity))
+        (overdraws || caches.ahead.lend(Buffer::memory_for(capacity)))
             .then(|| Self::new(capacity, Content::Memory { bytes: caches.ahead.buffer(), lender }))
     }
 
@@ -53,6 +53,7 @@ impl Stash {
             // A slice gives what it has, and never fails.
             Content::Memory { bytes, .. } => _ = more.read_vectored(&mut bytes.grow(more.len())),
             Content::File { file, length } => {
+                file.check_room(more.len() as u64)?;
                 file.overwrite(&mut [IoSlice::new(more)], *length as u64)?;
                 *length += more.len();
             }
@@ -85,7 +86,9 @@ impl Content {
 impl Drop for Stash {
     fn drop(&mut self) {
         match self.content.get_mut() {
-            Content::Memory { lender: Some(caches), .. } => caches.ahead.take_back(self.capacity),
+            Content::Memory { lender: Some(caches), .. } => {
+                caches.ahead.take_back(Buffer::memory_for(self.capacity))
+            }
             Content::Memory { lender: None, .. } => {}
             Content::File { file, .. } => file.remove(),
         }

@@ -4,6 +4,8 @@
 mod backlog;
 #[cfg(not(spillway_loom))]
 mod calls;
+#[cfg(all(feature = "jni", not(spillway_loom)))]
+mod copies;
 #[cfg(not(spillway_loom))]
 mod directories;
 #[cfg(not(spillway_loom))]

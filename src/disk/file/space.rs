@@ -2,7 +2,6 @@
 
 use super::PartitionFile;
 use crate::disk::directory::Directory;
-use crate::disk::health::Space;
 use crate::disk::{Access, Storage};
 use crate::error::{Error, ErrorKind, Result, ensure, error, is_out_of_space};
 use std::io;
@@ -16,8 +15,7 @@ pub(crate) enum Need {
     Must,
     /// It can go to the remote folder instead, and so leaves room for others on the disk.
     Should,
-    /// It only saves requests. It leaves that room too, and no file makes way for it.
-    #[cfg_attr(not(feature = "jni"), expect(dead_code))]
+    /// It only saves requests. It leaves that room too, and waits for no file to make way.
     May,
 }
 
@@ -25,21 +23,26 @@ impl PartitionFile {
     /// Counts bytes as the file's before they are written.
     pub(crate) fn claim(&self, bytes: u64) -> Result<()> {
         drop(self.open_for(Access::Write)?);
-        let directory = &self.location().directory;
-        if self.need != Need::Must {
-            let space = || directory.health.space(directory.root());
-            let is_short = |found: &Option<Space>| found.is_some_and(|it| !it.can_spare(bytes));
-            let found = self.making_room(directory, Some(directory.number), space, is_short);
-            if let Some(space) = found.filter(|_| is_short(&found)) {
-                return Err(error!(
-                    ErrorKind::DiskFull,
-                    "cannot write {bytes} more bytes to {}: {space}, and {} are left to others",
-                    self.path().display(),
-                    space.kept_bytes()
-                ));
-            }
+        self.check_room(bytes)?;
+        self.take_from_quota(&self.location().directory, bytes)
+    }
+
+    /// Whether the disk can spare that much more now. It knows nothing of claims.
+    pub(crate) fn check_room(&self, bytes: u64) -> Result<()> {
+        if self.need == Need::Must {
+            return Ok(());
         }
-        self.take_from_quota(directory, bytes)
+        let directory = &self.location().directory;
+        let short = || directory.health.space(directory.root()).filter(|it| !it.can_spare(bytes));
+        match self.making_room(directory, Some(directory.number), short, Option::is_some) {
+            None => Ok(()),
+            Some(space) => Err(error!(
+                ErrorKind::DiskFull,
+                "cannot write {bytes} more bytes to {}: {space}, and {} are left to others",
+                self.path().display(),
+                space.kept_bytes()
+            )),
+        }
     }
 
     fn take_from_quota(&self, directory: &Directory, bytes: u64) -> Result<()> {
@@ -89,10 +92,12 @@ impl PartitionFile {
         attempt: impl Fn() -> T,
         lacks_space: impl Fn(&T) -> bool,
     ) -> T {
+        if self.need == Need::May {
+            return attempt();
+        }
         loop {
             let result = self.storage.directories.needing_space(own, &attempt, &lacks_space);
-            let asks = self.need != Need::May && lacks_space(&result);
-            match asks.then(|| self.storage.expendables.take(among)).flatten() {
+            match lacks_space(&result).then(|| self.storage.expendables.take(among)).flatten() {
                 Some(other) => other.give_up(),
                 None => return result,
             }

@@ -20,8 +20,10 @@ final class Filtered<T> extends AbstractCollection<T> {
 
     @Override
     public int size() {
+        // First, so that an element which goes meanwhile errs on the side of too many.
+        int size = all.size();
         long others = alsoHidden.stream().filter(all::contains).count();
-        return Math.max(0, all.size() - (all.contains(hidden) ? 1 : 0) - (int) others);
+        return Math.max(0, size - (all.contains(hidden) ? 1 : 0) - (int) others);
     }
 
     @Override

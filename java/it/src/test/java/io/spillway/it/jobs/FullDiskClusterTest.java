@@ -1,5 +1,6 @@
 package io.spillway.it.jobs;
 
+import static io.spillway.testkit.jobs.Turnstile.NO_HOLD;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -39,7 +40,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 class FullDiskClusterTest {
     private static final long MIB = 1 << 20;
     private static final Settings NO_RESTARTS = Settings.DEFAULTS;
-    private static final MapFunction<Long, Long> NO_HOLD = number -> number;
 
     @TempDir private Path scratch;
     private RemoteStore store;

@@ -3,6 +3,7 @@ package io.spillway.it.spi;
 import static io.spillway.it.spi.Nodes.SPILLWAY;
 import static io.spillway.it.spi.Nodes.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.testkit.spi.GateSpec;
@@ -12,6 +13,7 @@ import io.spillway.testkit.spi.ShuffleNode;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.flink.configuration.Configuration;
@@ -111,6 +113,48 @@ class CopyReadsTest {
 
         assertWhole(received, 3, 3);
         assertWhole(open(4, 5), 4, 5);
+    }
+
+    @Test
+    void whatFailedWhileItWasFetchedAheadIsAskedForAgain() throws Exception {
+        writeCopies(SPILLWAY.with(NodeOptions.READ_MEMORY, "64m"), 4, 1, 1500);
+        Path first = copying.partsOf(samples.get(0)).get(0);
+        MoodyFileSystem.mood =
+                file -> {
+                    if (!file.getPath().equals(first.toString())) {
+                        reads.incrementAndGet();
+                        throw new RemoteFolder.Unrepeatable("it is down");
+                    }
+                };
+        Received busy = open(0, 0).readOne();
+        eventually(() -> assertThat(reads.get()).isGreaterThanOrEqualTo(3));
+
+        MoodyFileSystem.mood = MoodyFileSystem.FINE;
+
+        assertWhole(busy, 0, 0);
+    }
+
+    @Test
+    void aRequestThatHangsFailsItsReaderThoughOthersGoOn() throws Exception {
+        writeCopies(SPILLWAY.with("heartbeat.timeout", "500ms"), 2, 1, 100);
+        Path hanging = copying.partsOf(samples.get(0)).get(0);
+        MoodyFileSystem.mood =
+                file ->
+                        Thread.sleep(
+                                file.getPath().equals(hanging.toString()) ? Long.MAX_VALUE : 0);
+        var failure =
+                CompletableFuture.supplyAsync(
+                        () -> catchThrowable(() -> samples.get(0).assertReadBy(node, 0)));
+
+        for (int other = 0; !failure.isDone(); other++) {
+            assertThat(other).as("reads by others meanwhile").isLessThan(400);
+            Sample sample = copying.write(node, 1, 1);
+            sample.output().release();
+            sample.assertReadBy(node, 0);
+            Thread.sleep(50);
+        }
+
+        assertThat(failure.get()).hasStackTraceContaining("has not answered");
     }
 
     @Test

@@ -1,5 +1,6 @@
 package io.spillway.flink.backend;
 
+import io.spillway.ReleasePolicy;
 import io.spillway.SpillwayException;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.observe.DiskUsers;
@@ -43,11 +44,15 @@ public final class Shortages {
      * @param refusedBytes the size that the quota has refused the partition, or 0 for a full disk,
      *     which others may be filling for a moment
      */
-    public IOException explain(SpillwayException.DiskFull full, Origin task, long refusedBytes) {
+    public IOException explain(
+            SpillwayException.DiskFull full, TaskContext task, long refusedBytes) {
         if (refusedBytes == 0) {
             return new IOException(Advice.diskFull(host, full), full);
         }
-        boolean repeats = refusedBytes > quotaBytes || hasRepeated(task, refusedBytes);
+        boolean keepsData = task.settings().releasePolicy == ReleasePolicy.SCHEDULER;
+        boolean repeats =
+                refusedBytes > quotaBytes
+                        || (keepsData && hasRepeated(task.origin(), refusedBytes));
         String message = Advice.quotaReached(host, full, repeats);
         return repeats ? new HopelessException(message, full) : new IOException(message, full);
     }

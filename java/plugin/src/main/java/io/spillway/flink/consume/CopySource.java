@@ -168,7 +168,7 @@ final class CopySource implements Source, Feeder {
 
     /** A file system may retry for many minutes on its own. */
     private synchronized void countSilence() throws IOException {
-        long now = steps + task.backend.downloads.progress();
+        long now = steps + (copies == null ? 0 : copies.progress());
         silentTicks = now == seenSteps && !rests.isEmpty() ? silentTicks + 1 : 0;
         seenSteps = now;
         if (silentTicks >= Deadline.TICKS - 1) {

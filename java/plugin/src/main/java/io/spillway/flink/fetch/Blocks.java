@@ -8,7 +8,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
@@ -25,7 +24,6 @@ final class Blocks {
     private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final Store store;
-    private final ExecutorService requests;
     private final LongAdder bytesRead;
 
     /** Unused, and read to their end. Consumers start in order, so these go first. */
@@ -34,9 +32,8 @@ final class Blocks {
     /** Unused, the longest so first. */
     private final Set<Block> spare = new LinkedHashSet<>();
 
-    Blocks(Store store, ExecutorService requests, LongAdder bytesRead) {
+    Blocks(Store store, LongAdder bytesRead) {
         this.store = store;
-        this.requests = requests;
         this.bytesRead = bytesRead;
     }
 
@@ -48,6 +45,10 @@ final class Blocks {
     synchronized @Nullable Block take(
             SharedCopy copy, Parts parts, long offset, long start, long end, boolean canWait) {
         Map.Entry<Long, Block> before = copy.blocks.floorEntry(offset);
+        if (before != null && Downloads.hasFailed(before.getValue().fetch)) {
+            drop(before.getValue());
+            before = copy.blocks.floorEntry(offset);
+        }
         if (before != null && before.getValue().holds(offset)) {
             Block known = before.getValue();
             known.users++;
@@ -99,9 +100,10 @@ final class Blocks {
     void keepOnDisk(SharedCopy copy, Parts parts) {
         // Others wait here, or they would fetch their own ranges meanwhile.
         synchronized (copy) {
-            if (copy.hasAskedForDisk.getAndSet(true)) {
+            if (copy.hasAskedForDisk) {
                 return;
             }
+            copy.hasAskedForDisk = true;
             for (long start = 0; start < parts.size(); start = parts.at(start).end) {
                 long end = parts.at(start).end;
                 Stash stash = Stash.onDisk(store, (int) (end - start));
@@ -126,7 +128,7 @@ final class Blocks {
     private Block start(
             SharedCopy copy, Parts parts, long start, long end, Stash stash, Block.Room room) {
         Future<?> fetch =
-                requests.submit(
+                copy.request(
                         () -> {
                             parts.read(
                                     start,
@@ -137,6 +139,7 @@ final class Blocks {
                                         }
                                         stash.append(bytes, length);
                                         bytesRead.add(length);
+                                        copy.steps.incrementAndGet();
                                     });
                             return null;
                         });

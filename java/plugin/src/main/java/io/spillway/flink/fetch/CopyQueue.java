@@ -90,6 +90,12 @@ public final class CopyQueue {
             setReading(!isClosed);
             advance();
             first = opened.peek();
+            if (first != null
+                    && first.opening != null
+                    && !isClosed
+                    && Downloads.hasFailed(first.opening)) {
+                startOpening(first);
+            }
             opening = first == null ? null : first.opening;
         }
         if (first != null && opening != null) {
@@ -102,6 +108,12 @@ public final class CopyQueue {
             }
         }
         throw new InterruptedIOException("The gate has been closed.");
+    }
+
+    /** Changes for as long as the first copy is worth waiting for. */
+    public synchronized long progress() {
+        Entry first = opened.peek();
+        return first == null ? 0 : result.progressOf(first.where);
     }
 
     public synchronized void removeFirst() {
@@ -163,9 +175,8 @@ public final class CopyQueue {
         }
         while (opened.size() < MAX_OPEN && !waiting.isEmpty()) {
             Entry entry = waiting.remove();
-            int sharers = channels;
             opened.add(entry);
-            entry.opening = downloads.openers.submit(() -> open(entry, sharers));
+            startOpening(entry);
         }
         // The rest of the memory keeps directories, and what the next consumers will want.
         long allowance = downloads.memoryBytes / 8 * 7 / Math.max(1, downloads.readers.get());
@@ -175,6 +186,11 @@ public final class CopyQueue {
                 return;
             }
         }
+    }
+
+    private void startOpening(Entry entry) {
+        int sharers = channels;
+        entry.opening = downloads.openers.submit(() -> open(entry, sharers));
     }
 
     private boolean fetchAll(Entry entry, OpenCopy copy, long allowance) {

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
@@ -61,14 +62,20 @@ public final class Downloads implements AutoCloseable {
         }
 
         SharedCopy copyOf(CopiedDescriptor where) {
-            return copies.computeIfAbsent(
+            return copies.compute(
                     where.getResultPartitionID(),
-                    first -> new SharedCopy(requests.submit(() -> list(where))));
+                    (same, known) ->
+                            known == null || hasFailed(known.listing)
+                                    ? new SharedCopy(requests, () -> list(where))
+                                    : known);
         }
 
-        /** For a listing that has failed. The next reader asks again. */
-        void forget(CopiedDescriptor where, SharedCopy copy) {
-            copies.remove(where.getResultPartitionID(), copy);
+        /** Changes while the store answers for a copy, or for others that are before it in line. */
+        long progressOf(CopiedDescriptor where) {
+            SharedCopy copy = copies.get(where.getResultPartitionID());
+            return copy != null && copy.running.get() > 0
+                    ? copy.steps.get()
+                    : listings.sum() + metrics.remoteBytesRead.sum();
         }
 
         void leave() {
@@ -94,7 +101,7 @@ public final class Downloads implements AutoCloseable {
 
     public Downloads(Store store, SpillwayMetrics metrics) {
         this.metrics = metrics;
-        blocks = new Blocks(store, requests, metrics.remoteBytesRead);
+        blocks = new Blocks(store, metrics.remoteBytesRead);
         memoryBytes = Stash.memoryBytes(store);
     }
 
@@ -110,9 +117,16 @@ public final class Downloads implements AutoCloseable {
         return parts;
     }
 
-    /** Grows while the store answers. A gate's requests may be in line behind those of others. */
-    public long progress() {
-        return listings.sum() + metrics.remoteBytesRead.sum();
+    /** Whoever comes after a failure asks again, since the store may be back. */
+    static boolean hasFailed(Future<?> work) {
+        try {
+            if (work.isDone()) {
+                await(work);
+            }
+            return false;
+        } catch (IOException | CancellationException failure) {
+            return true;
+        }
     }
 
     static <T> T await(Future<T> work) throws IOException {

@@ -50,15 +50,7 @@ final class OpenCopy {
             int channels)
             throws IOException {
         SharedCopy copy = result.copyOf(where);
-        Parts parts;
-        try {
-            parts = Downloads.await(copy.listing);
-        } catch (IOException failure) {
-            if (copy.listing.isDone()) {
-                result.forget(where, copy);
-            }
-            throw failure;
-        }
+        Parts parts = Downloads.await(copy.listing);
         bytes = new CopyBytes(copy, parts, downloads.blocks);
         // This TaskManager will run about its share of the consumers. So what a neighbour's bytes
         // cost to fetch is wasted that many times for each request that they save.

@@ -290,7 +290,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
         if (failure instanceof SpillwayException.DiskFull && current != null) {
             long refusedBytes = TaskPartitions.sizes(current).refusedBytes();
             return backend.shortages.explain(
-                    (SpillwayException.DiskFull) failure, task.origin(), refusedBytes);
+                    (SpillwayException.DiskFull) failure, task, refusedBytes);
         }
         return ofRemoteFolder == null ? failure : ofRemoteFolder;
     }

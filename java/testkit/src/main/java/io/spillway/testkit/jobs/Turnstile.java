@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Objects;
 import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.api.common.functions.MapFunction;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichMapFunction;
 
@@ -15,6 +16,9 @@ import org.apache.flink.api.common.functions.RichMapFunction;
  * signals through files, and so works across processes.
  */
 public final class Turnstile implements Serializable {
+    /** For a job that takes a hold, and is to have none. */
+    public static final MapFunction<Long, Long> NO_HOLD = number -> number;
+
     private static final long serialVersionUID = 1;
     private static final long AT_OPEN = 0;
     private static final long AT_CLOSE = -1;

@@ -1,14 +1,17 @@
 //! Copies as a host makes and reads them, with a map of objects for the remote folder.
 
-use super::Sending;
+use super::spy::{Call, Fault, spy};
+use crate::copy::Sending;
 use crate::{
     ByteSource, Codec, ErrorKind, FinishedFile, Item, Partition, PartitionOptions, Result, Store,
     StoreOptions, Target, View, Wait,
 };
 use parking_lot::Mutex;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
+use rustix::io::Errno;
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock, Weak};
 
 const ID: u64 = 7;
@@ -63,10 +66,14 @@ impl ByteSource for Copy {
 }
 
 fn open_store(root: &tempfile::TempDir, quota: Option<u64>) -> Store {
+    Store::open(options_for(root, quota)).unwrap()
+}
+
+fn options_for(root: &tempfile::TempDir, quota: Option<u64>) -> StoreOptions {
     let mut options = StoreOptions::new([root.path()]);
     (options.codec, options.frame_bytes) = (Codec::None, 4 << 10);
     (options.write_memory_bytes, options.max_disk_bytes) = (128 << 10, quota);
-    Store::open(options).unwrap()
+    options
 }
 
 struct Load {
@@ -156,6 +163,34 @@ fn a_copy_reads_as_the_file_does_wherever_the_disk_runs_out() {
 }
 
 const EVEN: Load = Load { seed: 0, subpartitions: 20, records: 3000, is_mixed: false };
+
+#[test]
+fn a_disk_that_fills_up_or_fails_at_any_write_costs_nothing() {
+    let root = tempfile::tempdir().unwrap();
+    let roomy = open_store(&root, None);
+    let expected = EVEN.write(&roomy, ID, &Copy::default(), false).unwrap();
+    for (errno, good_calls) in [Errno::NOSPC, Errno::IO]
+        .into_iter()
+        .flat_map(|errno| (0..8).map(move |calls| (errno, calls)))
+    {
+        let left = Arc::new(AtomicUsize::new(usize::MAX));
+        let own = left.clone();
+        let disk = spy(8, move |call, _| {
+            let writes = matches!(call, Call::Create | Call::Write);
+            (writes && own.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err())
+                .then_some(Fault::Fail(errno))
+        });
+        let (store, copy) =
+            (Store::open_on(disk, &options_for(&root, None)).unwrap(), Copy::default());
+        left.store(good_calls, SeqCst);
+
+        let _partition = EVEN.write(&store, ID, &copy, false).unwrap();
+
+        assert_same(copy.open(ID, 0..20).unwrap().0, expected.open_view(0..20, None).unwrap());
+        store.wait_for_cleanup();
+        assert_eq!((store.stats().disk_bytes_in_use, store.stats().open_files), (0, 0));
+    }
+}
 
 #[test]
 fn what_many_regions_hold_for_a_consumer_lies_together() {
