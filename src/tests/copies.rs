@@ -178,7 +178,7 @@ fn a_disk_that_fills_up_or_fails_at_any_write_costs_nothing() {
         let disk = spy(8, move |call, _| {
             let writes = matches!(call, Call::Create | Call::Write);
             (writes && own.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err())
-                .then_some(Fault::Fail(errno))
+                .then_some(Fault::Error(errno))
         });
         let (store, copy) =
             (Store::open_on(disk, &options_for(&root, None)).unwrap(), Copy::default());

@@ -36,6 +36,8 @@ public final class CopiesBenchmark {
     private static final Flag HOSTS = new Flag("hosts", "2", "TaskManagers");
     private static final Flag SLOTS = new Flag("slots", "2", "consumers at once on each");
     private static final Flag DELAY = new Flag("delay", "30", "milliseconds added to each request");
+    private static final Flag LINK =
+            new Flag("link", "0", "the MB/s that all reads share, or 0 for no limit");
     private static final Flag TURNS =
             new Flag("turns", "3", "measured runs, after one that is not");
     private static final Flag STORES =
@@ -83,7 +85,16 @@ public final class CopiesBenchmark {
     public static void main(String[] arguments) throws Exception {
         Flags flags =
                 new Flags(
-                        "bench-copies", arguments, CELLS, DATA, HOSTS, SLOTS, DELAY, TURNS, STORES);
+                        "bench-copies",
+                        arguments,
+                        CELLS,
+                        DATA,
+                        HOSTS,
+                        SLOTS,
+                        DELAY,
+                        LINK,
+                        TURNS,
+                        STORES);
         Path scratch = Files.createTempDirectory("spillway-bench-");
         try {
             CopiesBenchmark benchmark = new CopiesBenchmark(flags, scratch);
@@ -136,6 +147,7 @@ public final class CopiesBenchmark {
         DistantFileSystem.WRITES.reset();
         try (var exchange = new CopiedExchange(shape, records, options, scratch)) {
             DistantFileSystem.delayMillis = flags.integer(DELAY);
+            DistantFileSystem.linkMegabytes = flags.integer(LINK);
             List<Turn> turns = new ArrayList<>();
             for (int turn = 0; turn <= flags.integer(TURNS); turn++) {
                 turns.add(turn(exchange, shape));

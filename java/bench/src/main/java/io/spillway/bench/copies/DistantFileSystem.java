@@ -3,8 +3,11 @@ package io.spillway.bench.copies;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.URI;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.flink.core.fs.FSDataInputStream;
+import org.apache.flink.core.fs.FSDataInputStreamWrapper;
 import org.apache.flink.core.fs.FSDataOutputStream;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
@@ -22,6 +25,9 @@ public final class DistantFileSystem extends LocalFileSystem {
 
     static volatile Path target = new Path("file:///");
     static volatile int delayMillis;
+
+    /** In a second, or 0 for no limit. */
+    static volatile int linkMegabytes;
 
     /** Flink finds it as a service. */
     public static final class Factory implements FileSystemFactory {
@@ -43,7 +49,35 @@ public final class DistantFileSystem extends LocalFileSystem {
 
     @Override
     public FSDataInputStream open(Path file) throws IOException {
-        return after(READS).open(real(file));
+        FSDataInputStream stream = after(READS).open(real(file));
+        return linkMegabytes == 0 ? stream : new OverTheLink(stream);
+    }
+
+    /** A model of one network link, which all reads share. */
+    private static final class OverTheLink extends FSDataInputStreamWrapper {
+        private static final AtomicLong BUSY_UNTIL = new AtomicLong(System.nanoTime());
+
+        OverTheLink(FSDataInputStream stream) {
+            super(stream);
+        }
+
+        @Override
+        public int read(byte[] buffer) throws IOException {
+            return read(buffer, 0, buffer.length);
+        }
+
+        @Override
+        public int read(byte[] buffer, int at, int length) throws IOException {
+            int count = super.read(buffer, at, length);
+            long nanos = 1000L * Math.max(0, count) / linkMegabytes;
+            long due =
+                    BUSY_UNTIL.accumulateAndGet(
+                            System.nanoTime(), (busy, now) -> Math.max(busy, now) + nanos);
+            while (System.nanoTime() < due) {
+                LockSupport.parkNanos(due - System.nanoTime());
+            }
+            return count;
+        }
     }
 
     @Override

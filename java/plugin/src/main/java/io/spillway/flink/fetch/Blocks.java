@@ -32,6 +32,8 @@ final class Blocks {
     /** Unused, the longest so first. */
     private final Set<Block> spare = new LinkedHashSet<>();
 
+    private long spareBytes;
+
     Blocks(Store store, LongAdder bytesRead) {
         this.store = store;
         this.bytesRead = bytesRead;
@@ -40,10 +42,10 @@ final class Blocks {
     /**
      * The block that holds {@code offset}, for the caller to give back. A new one covers as much of
      * {@code start} to {@code end} as its part does, and no other block. Null if memory is short.
-     * One that {@code canWait} displaces no block that a neighbour is likely to want.
+     * It leaves {@code sparedBytes} of the blocks that neighbours are likely to want.
      */
     synchronized @Nullable Block take(
-            SharedCopy copy, Parts parts, long offset, long start, long end, boolean canWait) {
+            SharedCopy copy, Parts parts, long offset, long start, long end, long sparedBytes) {
         Map.Entry<Long, Block> before = copy.blocks.floorEntry(offset);
         if (before != null && Downloads.hasFailed(before.getValue().fetch)) {
             drop(before.getValue());
@@ -52,8 +54,7 @@ final class Blocks {
         if (before != null && before.getValue().holds(offset)) {
             Block known = before.getValue();
             known.users++;
-            passed.remove(known);
-            spare.remove(known);
+            unlist(known);
             return known;
         }
         Parts.Part part = parts.at(offset);
@@ -61,7 +62,7 @@ final class Blocks {
         long from =
                 Math.max(Math.max(start, part.start), before == null ? 0 : before.getValue().end);
         long to = Math.min(Math.min(end, part.end), next == null ? end : next);
-        Stash stash = copy.isDropped ? null : roomFor((int) (to - from), canWait);
+        Stash stash = copy.isDropped ? null : roomFor((int) (to - from), sparedBytes);
         if (stash == null) {
             return null;
         }
@@ -71,14 +72,14 @@ final class Blocks {
         return block;
     }
 
-    private @Nullable Stash roomFor(int bytes, boolean canWait) {
+    private @Nullable Stash roomFor(int bytes, long sparedBytes) {
         while (true) {
             Stash stash = Stash.inMemory(store, bytes);
             if (stash != null || (passed.isEmpty() && spare.isEmpty())) {
                 return stash;
             }
             Block next = (passed.isEmpty() ? spare : passed).iterator().next();
-            if (canWait
+            if (spareBytes <= sparedBytes
                     && passed.isEmpty()
                     && System.nanoTime() - next.unusedSinceNanos < STALE_NANOS) {
                 return null;
@@ -156,15 +157,20 @@ final class Blocks {
         } else if (block.room == Block.Room.MEMORY) {
             block.unusedSinceNanos = System.nanoTime();
             (isPassed ? passed : spare).add(block);
+            spareBytes += isPassed ? 0 : block.end - block.start;
         }
+    }
+
+    private void unlist(Block block) {
+        passed.remove(block);
+        spareBytes -= spare.remove(block) ? block.end - block.start : 0;
     }
 
     /** Nobody else will get it. Its room is free once its users have given it back. */
     synchronized void drop(Block block) {
         block.copy.blocks.remove(block.start, block);
         if (block.users == 0) {
-            passed.remove(block);
-            spare.remove(block);
+            unlist(block);
             block.fetch.cancel(true);
             block.stash.close();
         }

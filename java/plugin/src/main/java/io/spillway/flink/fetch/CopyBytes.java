@@ -14,6 +14,7 @@ final class CopyBytes implements ByteSource, AutoCloseable {
     final SharedCopy copy;
     final Parts parts;
     private final Blocks blocks;
+    private final long directoriesBytes;
 
     /** Fetches reach to multiples of this, for the neighbours that will be read next. */
     volatile long gridBytes = 1;
@@ -23,10 +24,11 @@ final class CopyBytes implements ByteSource, AutoCloseable {
 
     private @Nullable Block current;
 
-    CopyBytes(SharedCopy copy, Parts parts, Blocks blocks) {
+    CopyBytes(SharedCopy copy, Parts parts, Downloads downloads) {
         this.copy = copy;
         this.parts = parts;
-        this.blocks = blocks;
+        this.blocks = downloads.blocks;
+        this.directoriesBytes = downloads.memoryBytes - downloads.dataBytes;
     }
 
     @Override
@@ -43,7 +45,9 @@ final class CopyBytes implements ByteSource, AutoCloseable {
             from = Math.min(from, size() - TAIL_BYTES);
             to = size();
         }
-        return blocks.take(copy, parts, start, from, to, isEarly && grid > 1);
+        // What can wait leaves the directories, and on a grid the blocks that it will soon want.
+        long sparedBytes = !isEarly ? 0 : grid > 1 ? Long.MAX_VALUE : directoriesBytes;
+        return blocks.take(copy, parts, start, from, to, sparedBytes);
     }
 
     @Override

@@ -178,8 +178,7 @@ public final class CopyQueue {
             opened.add(entry);
             startOpening(entry);
         }
-        // The rest of the memory keeps directories, and what the next consumers will want.
-        long allowance = downloads.memoryBytes / 8 * 7 / Math.max(1, downloads.readers.get());
+        long allowance = downloads.dataBytes / Math.max(1, downloads.readers.get());
         for (Entry entry : opened) {
             // Later copies wait for one that is not open, or they would take its memory.
             if (entry.copy == null || !fetchAll(entry, entry.copy, allowance)) {

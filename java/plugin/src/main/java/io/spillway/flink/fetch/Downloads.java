@@ -41,6 +41,9 @@ public final class Downloads implements AutoCloseable {
     final Blocks blocks;
     final long memoryBytes;
 
+    /** The part of the memory that is planned for frames. The rest keeps directories. */
+    final long dataBytes;
+
     /** The gates that share the memory now. */
     final AtomicInteger readers = new AtomicInteger();
 
@@ -103,6 +106,7 @@ public final class Downloads implements AutoCloseable {
         this.metrics = metrics;
         blocks = new Blocks(store, metrics.remoteBytesRead);
         memoryBytes = Stash.memoryBytes(store);
+        dataBytes = memoryBytes / 8 * 7;
     }
 
     synchronized Result join(IntermediateDataSetID id) {

@@ -51,7 +51,7 @@ final class OpenCopy {
             throws IOException {
         SharedCopy copy = result.copyOf(where);
         Parts parts = Downloads.await(copy.listing);
-        bytes = new CopyBytes(copy, parts, downloads.blocks);
+        bytes = new CopyBytes(copy, parts, downloads);
         // This TaskManager will run about its share of the consumers. So what a neighbour's bytes
         // cost to fetch is wasted that many times for each request that they save.
         long[] spans = parts.sortedSpans();
@@ -59,7 +59,7 @@ final class OpenCopy {
         long shareBytes = parts.size() / shares * (end - start) / where.subpartitions();
         boolean isShared =
                 end - start < where.subpartitions() && shareBytes * hosts <= REQUEST_WORTH_BYTES;
-        long roomBytes = downloads.memoryBytes / 8 * 7 / channels;
+        long roomBytes = downloads.dataBytes / channels;
         boolean fitsMemory = parts.size() <= Math.min(roomBytes, MAX_STEP_BYTES);
         if (fitsMemory && (isShared || shareBytes * 2 > parts.size() - REQUEST_WORTH_BYTES)) {
             bytes.gridBytes = Math.max(1, parts.size());
