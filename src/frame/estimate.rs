@@ -1,11 +1,14 @@
 //! Counts what a writer encodes, and estimates what LZ4 alone would have made of it.
 //!
-//! Frames are sorted into classes by their length and by how far they shrank. A frame that LZ4 has
-//! not seen counts as the last ones of its class did, so mixed data does not mislead the estimate.
+//! Frames are sorted into classes by their length and by how far they shrank, or else by their
+//! zeros. A frame that LZ4 has not seen counts as the last ones of its class did, so mixed data does
+//! not mislead the estimate.
 
 use super::{HEADER_BYTES, lz4};
 
 const RATIO_CLASSES: usize = 8;
+/// Zeros are counted in this much of a frame.
+const PROBED_BYTES: usize = 512;
 /// Where the classes of length start, but for the first.
 const LENGTH_STEPS: [usize; 2] = [2 << 10, 12 << 10];
 /// A class is sampled whenever it has grown by a quarter, within these bounds. `auto` tries LZ4 more
@@ -44,7 +47,7 @@ impl Estimate {
     /// Counts a frame's payload. `lz4_bytes` is there if the encoder has tried LZ4 alone on it.
     pub(super) fn add(&mut self, raw: &[u8], stored_bytes: usize, lz4_bytes: Option<usize>) {
         let length = LENGTH_STEPS.iter().filter(|&&step| raw.len() >= step).count();
-        let class = &mut self.classes[length][stored_bytes * RATIO_CLASSES / (raw.len() + 1)];
+        let class = &mut self.classes[length][ratio_class(raw, stored_bytes)];
         class.raw_bytes += raw.len() as u64;
         let is_due = class.raw_bytes > class.due_bytes;
         let lz4_bytes = match lz4_bytes.or_else(|| is_due.then(|| plain_lz4_bytes(raw))) {
@@ -83,6 +86,17 @@ impl Class {
     }
 }
 
+/// Under `none` no frame shrinks, so it is their zeros that tell numbers from text.
+fn ratio_class(raw: &[u8], stored_bytes: usize) -> usize {
+    let (kept, of) = if stored_bytes < raw.len() {
+        (stored_bytes, raw.len())
+    } else {
+        let probe = &raw[..raw.len().min(PROBED_BYTES)];
+        (probe.iter().filter(|&&byte| byte != 0).count(), probe.len())
+    };
+    kept * RATIO_CLASSES / (of + 1)
+}
+
 /// What LZ4 makes of `raw`, which stays as it is unless that shrinks it.
 fn plain_lz4_bytes(raw: &[u8]) -> usize {
     let compressed = lz4::compress(raw, &mut vec![0; lz4::bound(raw.len())]);
@@ -109,6 +123,22 @@ mod tests {
             }
         }
         raw
+    }
+
+    /// As when a hot subpartition has filled frames all along, and the others follow at the end.
+    #[test]
+    fn a_late_run_of_other_data_is_noticed_under_none() {
+        let mut random = SmallRng::seed_from_u64(1);
+        let (mut encoder, mut exact) = (Encoder::new(Codec::None, 32 << 10), 0);
+        let text = b"quick deposits sleep ".repeat(1 << 10);
+        for number in 0..500 {
+            let raw = if number < 450 { text.clone() } else { frame(&mut random, 0, 20 << 10) };
+            encoder.input()[..raw.len()].copy_from_slice(&raw);
+            encoder.encode(Target::Broadcast, raw.len());
+            exact += (HEADER_BYTES + plain_lz4_bytes(&raw)) as u64;
+        }
+        let estimate = encoder.totals().lz4_bytes;
+        assert!(10 * estimate.abs_diff(exact) < exact, "{estimate} for {exact}");
     }
 
     #[test]
