@@ -31,10 +31,41 @@ pub(super) struct Walk {
     offset: u32,
 }
 
+/// Bytes of a block, with no borrow of [`Blocks`] and no look-up on the way to them.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    start: *mut u8,
+    pub(super) length: usize,
+}
+
+// SAFETY: it points into a page, which may move between threads with the writer that holds both.
+unsafe impl Send for Room {}
+
+impl Room {
+    pub(super) const NONE: Self = Self { start: std::ptr::dangling_mut(), length: 0 };
+
+    /// # Safety
+    ///
+    /// Its blocks must not have been cleared or dropped, or be used while the slice lives.
+    #[inline(always)]
+    pub(super) unsafe fn bytes<'a>(self) -> &'a mut [u8] {
+        // SAFETY: a room lies within a page, and the caller vouches for that.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.length) }
+    }
+
+    #[inline(always)]
+    pub(super) fn skip(&mut self, bytes: usize) {
+        assert!(bytes <= self.length);
+        *self = Self { start: self.start.wrapping_add(bytes), length: self.length - bytes };
+    }
+}
+
 pub(super) struct Blocks {
     source: Box<dyn PageSource>,
     counters: Arc<Counters>,
+    /// Never looked into, so that `starts` and every [`Room`] stay valid until `clear`.
     pages: Vec<Page>,
+    starts: Vec<Room>,
     page_shift: u32,
     block_shift: u32,
     /// For each block, the one that follows it in its chain.
@@ -53,6 +84,7 @@ impl Blocks {
             source,
             counters,
             pages: Vec::new(),
+            starts: Vec::new(),
             page_shift: page_bytes.ilog2(),
             block_shift: block_bytes.ilog2(),
             next: Vec::new(),
@@ -82,6 +114,8 @@ impl Blocks {
         let page = if end <= MAX_MEMORY_BYTES { self.source.take() } else { None };
         let Some(page) = page else { return false };
         self.pages.push(page);
+        let bytes = &mut self.pages[self.starts.len()][..1 << self.page_shift];
+        self.starts.push(Room { start: bytes.as_mut_ptr(), length: bytes.len() });
         self.counters.write_memory_bytes.add(1 << self.page_shift);
         self.next.resize(end >> self.block_shift, 0);
         let addresses = (start as Address..end as Address).step_by(1 << self.block_shift);
@@ -93,6 +127,7 @@ impl Blocks {
     pub(super) fn clear(&mut self) {
         self.uncount_pages();
         self.free.clear();
+        self.starts.clear();
         self.source.give_back(&mut self.pages);
     }
 
@@ -102,15 +137,23 @@ impl Blocks {
     }
 
     #[inline]
-    pub(super) fn bytes(&self, at: Address, length: usize) -> &[u8] {
-        let offset = (at & ((1 << self.page_shift) - 1)) as usize;
-        &self.pages[(at >> self.page_shift) as usize][offset..offset + length]
+    pub(super) fn room(&self, at: Address, length: usize) -> Room {
+        let mut room = self.starts[(at >> self.page_shift) as usize];
+        room.skip((at & ((1 << self.page_shift) - 1)) as usize);
+        assert!(length <= room.length);
+        Room { length, ..room }
     }
 
     #[inline]
-    pub(super) fn bytes_mut(&mut self, at: Address, length: usize) -> &mut [u8] {
-        let offset = (at & ((1 << self.page_shift) - 1)) as usize;
-        &mut self.pages[(at >> self.page_shift) as usize][offset..offset + length]
+    pub(super) fn bytes(&self, at: Address, length: usize) -> &[u8] {
+        // SAFETY: the room lies within a page, which the borrow keeps alive and unchanged.
+        unsafe { std::slice::from_raw_parts(self.room(at, length).start, length) }
+    }
+
+    #[inline]
+    fn bytes_mut(&mut self, at: Address, length: usize) -> &mut [u8] {
+        // SAFETY: the borrow keeps the blocks from all other use.
+        unsafe { self.room(at, length).bytes() }
     }
 
     /// Lengthens the chain by 1 to `most` bytes that lie side by side, after `make_room`.

@@ -5,7 +5,7 @@
 //! gets the pieces of each record back to back.
 
 use super::BatchEntry;
-use super::chains::{Address, Blocks, Chain};
+use super::chains::{Blocks, Chain, Room};
 use super::output::{Output, Written};
 use super::pages::PageSource;
 use super::prefetch::prefetch;
@@ -19,14 +19,6 @@ use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Where a lane's next bytes go. Apart from the lane, so that all tips fit the CPU's cache.
-#[derive(Clone, Copy, Default)]
-struct Tip {
-    at: Address,
-    /// Bytes left before the block or the frame is full.
-    room: u32,
-}
-
 #[derive(Clone, Copy, Default)]
 struct Lane {
     /// Counts the tip's room as its own.
@@ -37,7 +29,9 @@ struct Lane {
 }
 
 pub(crate) struct Scatter {
-    tips: Box<[Tip]>,
+    /// Where each lane's next bytes go, up to the end of the block or the frame. Apart from the
+    /// lanes, so that all tips fit the CPU's cache.
+    tips: Box<[Room]>,
     /// One for each subpartition, then one for broadcasts.
     lanes: Box<[Lane]>,
     /// The lanes that hold data: some unicast ones, or the broadcast one, never both.
@@ -61,7 +55,7 @@ impl Scatter {
     ) -> Self {
         let subpartitions = header.subpartitions as usize;
         Self {
-            tips: vec![Tip::default(); subpartitions + 1].into(),
+            tips: vec![Room::NONE; subpartitions + 1].into(),
             lanes: vec![Lane::default(); subpartitions + 1].into(),
             used: 0..0,
             blocks: Blocks::new(pages, subpartitions, file.counters().clone()),
@@ -99,29 +93,44 @@ impl Scatter {
     /// Appends checked records that lie back to back, each behind its length if `PREFIXED`.
     pub(crate) fn append_batch<const PREFIXED: bool>(
         &mut self,
-        entries: &[BatchEntry],
+        mut entries: &[BatchEntry],
         mut bytes: &[u8],
     ) -> Result<()> {
-        for entry in entries {
+        while let Some(entry) = self.append_to_tips::<PREFIXED>(&mut entries, &mut bytes) {
             let prefix = if PREFIXED { &entry.length.to_be_bytes()[..] } else { &[] };
-            let (batch, record_bytes) = (bytes, entry.length as usize);
-            let record;
-            (record, bytes) = bytes.split_at(record_bytes);
-            let length = prefix.len() + record_bytes;
-            let lane = self.lane_of(entry.target);
-            let tip = &mut self.tips[lane];
-            if length >= tip.room as usize {
-                self.append_from(entry.target, length, &mut prefix.chain(record))?;
-                continue;
-            }
-            let room = self.blocks.bytes_mut(tip.at, tip.room as usize);
-            room[..prefix.len()].copy_from_slice(prefix);
-            copy_loosely::<48>((batch, 0), (room, prefix.len()), record_bytes).expect("room");
-            prefetch(&room[length..], length);
-            tip.at += length as u32;
-            tip.room -= length as u32;
+            let record = bytes.split_off(..entry.length as usize).expect("a checked batch");
+            self.append_from(entry.target, prefix.len() + record.len(), &mut prefix.chain(record))?;
         }
         Ok(())
+    }
+
+    /// Appends records until one does not fit its tip. Returns that one's entry, and leaves its bytes.
+    #[inline(never)]
+    fn append_to_tips<const PREFIXED: bool>(
+        &mut self,
+        entries: &mut &[BatchEntry],
+        bytes: &mut &[u8],
+    ) -> Option<BatchEntry> {
+        let (tips, batch, mut at) = (&mut self.tips[..], *bytes, 0);
+        let broadcast_lane = tips.len().checked_sub(1)?;
+        for (index, entry) in entries.iter().enumerate() {
+            let prefix = if PREFIXED { &entry.length.to_be_bytes()[..] } else { &[] };
+            let (record_bytes, length) =
+                (entry.length as usize, prefix.len() + entry.length as usize);
+            let tip = &mut tips[(entry.target as usize).min(broadcast_lane)];
+            if length >= tip.length {
+                (*entries, *bytes) = (&entries[index + 1..], &batch[at..]);
+                return Some(*entry);
+            }
+            // SAFETY: every tip is taken away before the blocks are cleared.
+            let room = unsafe { tip.bytes() };
+            tip.skip(length);
+            room[..prefix.len()].copy_from_slice(prefix);
+            copy_loosely::<48>((batch, at), (room, prefix.len()), record_bytes).expect("room");
+            prefetch(&room[length..], length);
+            at += record_bytes;
+        }
+        None
     }
 
     /// Appends one record of any size, which `source` gives piece by piece.
@@ -159,14 +168,14 @@ impl Scatter {
         }
         let mut left = length;
         while left > 0 {
-            if self.tips[lane].room == 0 {
+            if self.tips[lane].length == 0 {
                 self.advance_tip(lane);
             }
             let tip = &mut self.tips[lane];
-            let piece = left.min(tip.room as usize);
-            fill(self.blocks.bytes_mut(tip.at, piece), source)?;
-            tip.at += piece as u32;
-            tip.room -= piece as u32;
+            let piece = left.min(tip.length);
+            // SAFETY: every tip is taken away before the blocks are cleared.
+            fill(&mut unsafe { tip.bytes() }[..piece], source)?;
+            tip.skip(piece);
             left -= piece;
         }
         Ok(())
@@ -174,12 +183,12 @@ impl Scatter {
 
     fn frame_room(&self, index: usize) -> usize {
         let Lane { chain, sealed } = self.lanes[index];
-        (self.frame_bytes - (chain.length - sealed.length) + self.tips[index].room) as usize
+        (self.frame_bytes - (chain.length - sealed.length)) as usize + self.tips[index].length
     }
 
     fn advance_tip(&mut self, index: usize) {
         let open_bytes = |lane: &Lane| lane.chain.length - lane.sealed.length;
-        if open_bytes(&self.lanes[index]) == self.frame_bytes {
+        if self.frame_room(index) == 0 {
             self.seal(index);
         }
         let lane = &mut self.lanes[index];
@@ -189,14 +198,14 @@ impl Scatter {
         }
         let frame_room = self.frame_bytes - open_bytes(lane);
         let (at, room) = self.blocks.grow(&mut lane.chain, frame_room);
-        self.tips[index] = Tip { at, room };
+        self.tips[index] = self.blocks.room(at, room as usize);
     }
 
     /// Encodes the lane's open frame in place.
     fn seal(&mut self, index: usize) {
         let target = self.target_of(index);
         let lane = &mut self.lanes[index];
-        let unused = std::mem::take(&mut self.tips[index]).room;
+        let unused = std::mem::replace(&mut self.tips[index], Room::NONE).length as u32;
         let open_bytes = (lane.chain.length - lane.sealed.length - unused) as usize;
         if open_bytes == 0 {
             return;
