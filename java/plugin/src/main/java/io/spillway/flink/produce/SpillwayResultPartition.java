@@ -184,17 +184,22 @@ public final class SpillwayResultPartition extends StreamingPartition {
         }
     }
 
-    /** Counts as many buffers as the bytes would fill on Flink's own shuffle. */
     private void countOutput(long bytes) throws IOException {
-        numBytesOut.inc(bytes);
         bytesInOpenBuffer += bytes;
         if (bytesInOpenBuffer >= backend.segmentBytes) {
-            numBuffersOut.inc(bytesInOpenBuffer / backend.segmentBytes);
-            bytesInOpenBuffer %= backend.segmentBytes;
-            Upload copying = upload;
-            if (copying != null) {
-                copying.keepUp();
-            }
+            countFullBuffers();
+        }
+    }
+
+    /** Counts as many buffers as the bytes would fill on Flink's own shuffle. */
+    private void countFullBuffers() throws IOException {
+        long buffers = bytesInOpenBuffer / backend.segmentBytes;
+        numBuffersOut.inc(buffers);
+        numBytesOut.inc(buffers * backend.segmentBytes);
+        bytesInOpenBuffer %= backend.segmentBytes;
+        Upload copying = upload;
+        if (copying != null) {
+            copying.keepUp();
         }
     }
 
@@ -211,7 +216,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
         long length = stored.length;
         resultPartitionBytes.incAll(length + unreportedBroadcastBytes);
         unreportedBroadcastBytes = 0;
-        numBytesOut.inc(length * numSubpartitions);
+        numBytesOut.inc(length * numSubpartitions + bytesInOpenBuffer);
         numBuffersOut.inc(numSubpartitions + (bytesInOpenBuffer > 0 ? 1L : 0L));
         bytesInOpenBuffer = 0;
         // An event ends a region, which is when Flink's own shuffle reports bytes too.
