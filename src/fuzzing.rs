@@ -5,7 +5,9 @@ use crate::frame::{Header, Place, stamp};
 use crate::layout::FileHeader;
 use crate::{Store, StoreOptions};
 
-pub use crate::frame::crosscheck::{decode_with_all, round_trip_with_all};
+pub use crate::frame::crosscheck::{
+    compress_with_all, decode_with_all, decompress_with_all, round_trip_with_all,
+};
 pub use crate::frame::pack::{Routine, bound};
 
 /// The id that the checksums of files are made for.

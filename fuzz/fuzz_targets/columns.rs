@@ -2,7 +2,9 @@
 
 #![no_main]
 
-use spillway::fuzzing::{decode_with_all, round_trip_with_all};
+use spillway::fuzzing::{
+    compress_with_all, decode_with_all, decompress_with_all, round_trip_with_all,
+};
 
 type Input<'a> = (u16, u8, [(u16, u8); 3], &'a [u8]);
 
@@ -19,6 +21,14 @@ libfuzzer_sys::fuzz_target!(|input: Input| {
             payload[place] = byte;
             decode_with_all(&payload, raw.len());
         }
+    }
+
+    decompress_with_all(bytes);
+    let mut payload = compress_with_all(&bytes[..bytes.len().min(record_bytes.into())], bytes);
+    for (place, byte) in changes {
+        let place = usize::from(place) % payload.len();
+        payload[place] = byte;
+        decompress_with_all(&payload);
     }
 });
 

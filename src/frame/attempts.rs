@@ -1,7 +1,7 @@
 //! Encodes one frame in as many ways as the chooser asks for, and keeps the smallest.
 
 use super::buffer::{Buffer, at_least};
-use super::columns::{self, PADDING_BYTES, Plan, Splitter};
+use super::columns::{self, Alphabet, PADDING_BYTES, Plan, Speller, Splitter};
 use super::{Compressor, Filter, HEADER_BYTES, Method, lz4, pack};
 use zstd::zstd_safe::CCtx;
 
@@ -24,6 +24,7 @@ pub(super) struct Tools {
     next: Buffer,
     packed: Vec<u8>,
     splitter: Splitter,
+    speller: Speller,
     zstd: Option<CCtx<'static>>,
 }
 
@@ -66,10 +67,16 @@ impl<'a> Attempts<'a> {
         plan.add_dictionaries(self.padded, &mut self.tools.splitter);
     }
 
+    /// The alphabet that suits the tails which this plan leaves.
+    pub(super) fn learn_alphabet(&mut self, plan: &Plan) -> Alphabet {
+        let Tools { splitter, speller, .. } = &mut *self.tools;
+        speller.learn(plan.tails(self.padded, splitter))
+    }
+
     /// Returns the size of the payload.
     pub(super) fn attempt(&mut self, recipe: Recipe) -> usize {
         let raw = self.raw();
-        let Tools { best, next, packed, splitter, zstd } = &mut *self.tools;
+        let Tools { best, next, packed, splitter, speller, zstd } = &mut *self.tools;
         next.restart(HEADER_BYTES);
         let (filter, rest) = match recipe {
             Recipe::Plain => (Filter::None, raw),
@@ -83,24 +90,30 @@ impl<'a> Attempts<'a> {
                 columns::Routine::best().encode(splitter, plan, self.padded, next),
             ),
         };
-        let mut method = match recipe {
-            Recipe::Columns(plan) if rest.len() < plan.raw_tail_bytes.min(raw.len() / 3) => {
-                Method::new(filter, Compressor::None)
+        let start = next.len();
+        let mut compressor = self.compressor;
+        match recipe {
+            _ if rest.len() < MIN_TAIL_BYTES => {}
+            Recipe::Columns(plan) if rest.len() < plan.raw_tail_bytes.min(raw.len() / 3) => {}
+            Recipe::Columns(Plan { alphabet: Some(alphabet), .. }) => {
+                compressor = Compressor::Letters;
+                columns::Routine::best().compress(speller, alphabet, rest, next);
             }
-            _ => Method::new(filter, self.compressor),
-        };
-        let compressed = compress(method, rest, zstd, next).filter(|&bytes| bytes < rest.len());
-        if method == Method::new(Filter::None, Compressor::Lz4) {
+            _ => compress(Method::new(filter, compressor), rest, zstd, next),
+        }
+        let compressed = Some(next.len() - start).filter(|bytes| (1..rest.len()).contains(bytes));
+        if (filter, compressor) == (Filter::None, Compressor::Lz4) {
             self.lz4_bytes = compressed.or(Some(raw.len()));
         }
-        match compressed {
-            Some(bytes) => next.keep(bytes),
-            None if filter == Filter::None => return raw.len(),
-            None => {
-                next.extend(rest);
-                method.compressor = Compressor::None;
+        if compressed.is_none() {
+            if filter == Filter::None {
+                return raw.len();
             }
+            next.restart(start);
+            next.extend(rest);
+            compressor = Compressor::None;
         }
+        let method = Method::new(filter, compressor);
         let stored_bytes = next.len() - HEADER_BYTES;
         if stored_bytes < self.best.1 {
             self.best = (method, stored_bytes);
@@ -110,22 +123,18 @@ impl<'a> Attempts<'a> {
     }
 }
 
-/// Writes to the output's room. A failure counts as no gain.
-fn compress(
-    method: Method,
-    input: &[u8],
-    zstd: &mut Option<CCtx<'static>>,
-    output: &mut Buffer,
-) -> Option<usize> {
-    match method.compressor {
-        _ if input.len() < MIN_TAIL_BYTES => None,
-        Compressor::None => None,
-        Compressor::Lz4 => lz4::compress(input, output.room(lz4::bound(input.len()))),
+/// Appends what a library makes of `input`, or nothing if it fails.
+fn compress(method: Method, input: &[u8], zstd: &mut Option<CCtx<'static>>, output: &mut Buffer) {
+    let room = output.room(lz4::bound(input.len()));
+    let bytes = match method.compressor {
+        Compressor::None | Compressor::Letters => None,
+        Compressor::Lz4 => lz4::compress(input, room),
         Compressor::Zstd => {
             *zstd = zstd.take().or_else(CCtx::try_create);
             // With no filter, the level of Flink's own ZSTD.
             let level = if method.filter == Filter::None { 3 } else { 1 };
-            zstd.as_mut()?.compress(output.room(lz4::bound(input.len())), input, level).ok()
+            zstd.as_mut().and_then(|zstd| zstd.compress(room, input, level).ok())
         }
-    }
+    };
+    output.keep(bytes.unwrap_or(0));
 }

@@ -16,7 +16,7 @@ impl Buffer {
         &mut self.bytes[..self.length]
     }
 
-    /// Starts again, behind `bytes` that are filled in later.
+    /// Starts again, behind the first `bytes`, which stay as they are.
     pub(super) fn restart(&mut self, bytes: usize) {
         self.length = 0;
         self.room(bytes);
@@ -92,19 +92,40 @@ pub(crate) fn copy_loosely<const STEP: usize>(
     (target, to): (&mut [u8], usize),
     length: usize,
 ) -> Option<()> {
-    let (source, target) = (source.get(from..)?, target.get_mut(to..)?);
-    if source.len().min(target.len()).saturating_sub(STEP) <= length {
-        return copy_exactly(source, target, length);
+    // With so few bits, none of the sums overflows.
+    if (from | to | length) >> 30 != 0
+        || from + length + STEP > source.len()
+        || to + length + STEP > target.len()
+    {
+        return copy_exactly(source.get(from..)?, target.get_mut(to..)?, length);
     }
+    // SAFETY: that was just checked.
+    unsafe { copy_in_steps::<STEP>((source, from), (target, to), length) };
+    Some(())
+}
+
+/// As [`copy_loosely`], with no checks.
+///
+/// # Safety
+///
+/// Each slice must have `length` and a whole step from its offset on.
+#[inline(always)]
+pub(super) unsafe fn copy_in_steps<const STEP: usize>(
+    (source, from): (&[u8], usize),
+    (target, to): (&mut [u8], usize),
+    length: usize,
+) {
+    debug_assert!(from + length + STEP <= source.len() && to + length + STEP <= target.len());
     let mut done = 0;
     loop {
         // SAFETY: `done` is at most `length`, and both slices have a whole step beyond that.
         unsafe {
-            target.as_mut_ptr().add(done).copy_from_nonoverlapping(source.as_ptr().add(done), STEP)
-        };
+            let source = source.as_ptr().add(from + done);
+            target.as_mut_ptr().add(to + done).copy_from_nonoverlapping(source, STEP);
+        }
         done += STEP;
         if done >= length {
-            return Some(());
+            return;
         }
         // Keeps the compiler from turning the loop back into `memcpy`. It emits no instruction.
         std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);

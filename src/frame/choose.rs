@@ -22,6 +22,8 @@ const DRIFT_WEIGHT: usize = 16;
 const SHORT_TAIL_BYTES: usize = 384;
 /// Once a filter has lost, this many frames are checked, all of them.
 const DOUBTED_FRAMES: u32 = 128;
+/// After this many clear wins in a row, checks wait until the bytes have grown by half.
+const TRUSTED_WINS: u32 = 4;
 
 /// A way to filter that won a trial.
 struct Shape {
@@ -93,6 +95,8 @@ pub(super) struct Chooser {
     filtered_bytes: usize,
     unchecked_bytes: usize,
     doubted_frames: u32,
+    /// The checks in a row in which a filter saved a third.
+    clear_wins: u32,
 }
 
 impl Chooser {
@@ -124,8 +128,10 @@ impl Chooser {
 
         self.filtered_bytes = self.filtered_bytes.saturating_add(raw.len());
         self.unchecked_bytes += raw.len();
+        // After clear wins, what has been saved covers all that the next frames could lose.
+        let share = if self.clear_wins < TRUSTED_WINS { 8 } else { 2 };
         let most_unchecked =
-            (self.filtered_bytes / 8).clamp(MIN_UNCHECKED_BYTES, MAX_UNCHECKED_BYTES);
+            (self.filtered_bytes / share).clamp(MIN_UNCHECKED_BYTES, MAX_UNCHECKED_BYTES);
         if is_worse || self.doubted_frames > 0 || self.unchecked_bytes > most_unchecked {
             // An uneven rest, so that the checks reach every subpartition in turn.
             self.unchecked_bytes = stored_bytes % 8 * (most_unchecked / 32);
@@ -137,6 +143,8 @@ impl Chooser {
 
     /// A few bytes, as in a frame of one record, are no reason.
     fn doubt_if_lost(&mut self, filtered_bytes: usize, plain_bytes: usize) {
+        let is_clear = 3 * filtered_bytes <= 2 * plain_bytes;
+        self.clear_wins = if is_clear { self.clear_wins.saturating_add(1) } else { 0 };
         if filtered_bytes > plain_bytes + plain_bytes / 64 + 32 {
             self.doubted_frames = DOUBTED_FRAMES;
         }
@@ -193,12 +201,26 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
         let bytes = frame.attempt(Recipe::Pack);
         return (10 * bytes < 9 * plain_bytes).then(|| shape(None, bytes));
     };
-    // A clear gain pays for some speed. Tails such as the digits of big numbers give LZ4 nothing.
-    if frame.compressor() == Compressor::Lz4 && 4 * bytes < 3 * plain_bytes {
+    if frame.compressor() == Compressor::Lz4 {
+        spare_lz4(frame, &mut plan, bytes, plain_bytes);
+    }
+    Some(shape(Some(plan), bytes))
+}
+
+/// LZ4 is the slowest step by far, so a clear gain pays for doing without it.
+fn spare_lz4(frame: &mut Attempts, plan: &mut Plan, bytes: usize, plain_bytes: usize) {
+    let is_clear_gain = |bytes: usize| 4 * bytes < 3 * plain_bytes;
+    plan.alphabet = Some(frame.learn_alphabet(plan));
+    let spelt_bytes = frame.attempt(Recipe::Columns(plan));
+    if spelt_bytes > bytes + if is_clear_gain(spelt_bytes) { bytes / 8 } else { 0 } {
+        plan.alphabet = None;
+    }
+    if is_clear_gain(bytes) {
+        // Tails such as the digits of big numbers give a compressor little.
         plan.raw_tail_bytes = usize::MAX;
-        if 32 * frame.attempt(Recipe::Columns(&plan)) >= 33 * bytes {
+        let bare_bytes = frame.attempt(Recipe::Columns(plan));
+        if 32 * bare_bytes >= 33 * bytes || 7 * bare_bytes >= 8 * spelt_bytes {
             plan.raw_tail_bytes = SHORT_TAIL_BYTES;
         }
     }
-    Some(shape(Some(plan), bytes))
 }

@@ -80,6 +80,7 @@ struct Scratch {
     filtered: Vec<u8>,
     rows: rows::Filter,
     columns: columns::Joiner,
+    speller: columns::Speller,
     zstd: Option<DCtx<'static>>,
 }
 
@@ -104,6 +105,9 @@ impl Scratch {
     fn decode(&mut self, method: Method, payload: &[u8], output: &mut [u8]) -> bool {
         let mut decompress = |input: &[u8], output: &mut [u8]| match method.compressor {
             Compressor::Lz4 => lz4::decompress(input, output),
+            Compressor::Letters => {
+                columns::Routine::best().decompress(&mut self.speller, input, output)
+            }
             _ => self.zstd.get_or_insert_with(DCtx::create).decompress(output, input).ok(),
         };
         let is_compressed = method.compressor != Compressor::None;

@@ -42,17 +42,26 @@ fn every_method_decodes_its_documented_payload() {
 fn a_version_or_method_that_is_not_documented_is_refused() {
     assert_eq!(method_in_header(3, 0), Err(Flaw::Version(3)));
     assert_eq!(method_in_header(0, 0), Err(Flaw::Version(0)));
-    for (version, method) in [(1, 8), (1, 0x10), (2, 0x0f), (2, 0xf0)] {
+    for (version, method) in [(1, 8), (1, 0x10), (2, 0x03), (2, 0x0f), (2, 0xf0)] {
         assert_eq!(method_in_header(version, method), Err(Flaw::Damage("unknown codec")));
     }
 }
 
+fn listing(name: &str) -> Vec<u8> {
+    let text = PAGE.split(&format!("```{name}\n")).nth(1).unwrap().split("```").next().unwrap();
+    text.lines().flat_map(|line| from_hex(line.split('#').next().unwrap())).collect()
+}
+
+#[test]
+fn the_documented_letters_give_the_documented_text() {
+    let (no_heads, mut decoded) = (&[0][..], [0; 19]);
+    let payload = [no_heads, &listing("letters")].concat();
+    decode_payload(Method::from_byte(0x33).unwrap(), &payload, &mut decoded).unwrap();
+    assert_eq!(&decoded, b"dam dam dam dam add");
+}
+
 #[test]
 fn the_documented_columns_give_the_documented_records() {
-    let listing = |name: &str| {
-        let text = PAGE.split(&format!("```{name}\n")).nth(1).unwrap().split("```").next().unwrap();
-        text.lines().flat_map(|line| from_hex(line.split('#').next().unwrap())).collect::<Vec<_>>()
-    };
     let (payload, records) = (listing("columns"), listing("records"));
     let mut decoded = vec![0; records.len()];
     decode_payload(Method::from_byte(0x30).unwrap(), &payload, &mut decoded).unwrap();

@@ -18,6 +18,8 @@ pub(crate) enum Compressor {
     None = 0,
     Lz4 = 1,
     Zstd = 2,
+    /// Only for the tails of columns.
+    Letters = 3,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,11 +41,12 @@ impl Method {
 
     pub(crate) fn from_byte(byte: u8) -> Option<Self> {
         let filters = [Filter::None, Filter::Pack, Filter::Rows, Filter::Columns];
-        let compressors = [Compressor::None, Compressor::Lz4, Compressor::Zstd];
-        Some(Self {
-            filter: *filters.get(usize::from(byte >> 4))?,
-            compressor: *compressors.get(usize::from(byte & 15))?,
-        })
+        let compressors =
+            [Compressor::None, Compressor::Lz4, Compressor::Zstd, Compressor::Letters];
+        let filter = *filters.get(usize::from(byte >> 4))?;
+        let compressor = *compressors.get(usize::from(byte & 15))?;
+        (filter == Filter::Columns || compressor != Compressor::Letters)
+            .then_some(Self { filter, compressor })
     }
 
     /// Version 1 had one number for each pair.
@@ -66,6 +69,7 @@ impl fmt::Display for Method {
             Compressor::None => None,
             Compressor::Lz4 => Some("lz4"),
             Compressor::Zstd => Some("zstd"),
+            Compressor::Letters => Some("letters"),
         };
         match (filter, compressor) {
             (Some(filter), Some(compressor)) => out.pad(&format!("{filter}+{compressor}")),

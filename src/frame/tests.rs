@@ -45,11 +45,27 @@ fn prose() -> Source {
     Box::new(move || fill(FULL, || table.record().split_off(4)))
 }
 
+/// Rows that end in a name, which no other row has.
+fn names() -> Source {
+    let (mut table, mut random) = (Table::new(&NUMBERS, 1), SmallRng::seed_from_u64(6));
+    Box::new(move || {
+        fill(FULL, || {
+            let mut row = table.record();
+            row.extend((0..random.random_range(5..40)).map(|_| random.random_range(b'a'..=b'z')));
+            row[3] = row.len() as u8 - 4;
+            row
+        })
+    })
+}
+
 fn all_sources() -> Vec<Source> {
     let rows_with_text = [Field::Number(12), Field::Category(5), Field::Text];
     let tables = [(&NUMBERS[..], FULL), (&[Field::Json; 5], FULL), (&rows_with_text, 1300)];
     let tables = tables.map(|(fields, bytes)| frames_of(fields, bytes));
-    tables.into_iter().chain([repeats(), noise(), sparse(), prose(), bytes_of(|_, _| 0)]).collect()
+    tables
+        .into_iter()
+        .chain([names(), repeats(), noise(), sparse(), prose(), bytes_of(|_, _| 0)])
+        .collect()
 }
 
 /// Checks that the frame decodes too.
@@ -90,6 +106,7 @@ fn auto_follows_the_data_as_it_changes() {
         (frames_of(&NUMBERS, FULL), "columns"),
         (prose(), "lz4"),
         (noise(), "raw"),
+        (names(), "columns+letters"),
         (frames_of(&[Field::Json; 5], FULL), "columns+lz4"),
         (frames_of(&NUMBERS, FULL), "columns"),
     ] {

@@ -1,10 +1,10 @@
 //! The ways to store one plane, and the choice among them. `docs/format.md` has the bytes.
 
-use super::bits::{self, packed_bytes, width_of};
+use super::bits::{packed_bytes, width_of};
 use super::planes::MARGIN;
-use super::vector::{HALF, MAX_LANES, Vector, half_at};
+use super::vector::{MAX_LANES, Vector, half_at};
 use crate::frame::buffer::{Buffer, at_least, take_byte};
-use crate::frame::pack::shuffles::{GATHER, SPREAD};
+use crate::frame::pack::shuffles::SPREAD;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -145,30 +145,26 @@ pub(super) fn write<V: Vector>(
     let Coding { kind, size, base } = choice.coding;
     choice.coding.write(output);
     if kind == Kind::Range {
-        return bits::pack(&plane[MARGIN..], rows, base, size, output);
+        return V::pack(&plane[MARGIN..], rows, base, size, output);
     }
     let (spare, bases) = (at_least(spare, rows + MAX_LANES), V::splat(base));
     if kind == Kind::Sparse || kind == Kind::Repeats {
         let (marks, mut count) = (output.room(rows / 8 + 4), 0);
         for row in (0..rows).step_by(V::LANES) {
-            let mut values = V::load(plane, MARGIN + row);
+            let values = V::load(plane, MARGIN + row);
+            let mut news = values;
             if kind == Kind::Repeats {
-                values = values.wrapping_sub(V::load(plane, MARGIN + row - 1));
+                news = values.wrapping_sub(V::load(plane, MARGIN + row - 1));
             }
-            let kept = values.and(V::first_lanes(rows - row)).nonzero_bits()
+            let kept = news.and(V::first_lanes(rows - row)).nonzero_bits()
                 | u32::from(kind == Kind::Repeats && row == 0);
             marks[row / 8..][..4].copy_from_slice(&kept.to_le_bytes());
-            for (group, marks) in kept.to_le_bytes().into_iter().enumerate().take(V::LANES / 8) {
-                // The eight bytes before the group come along, since none may follow it.
-                let window = half_at(plane, MARGIN + row + 8 * group - 8);
-                let picked = V::pick(window, GATHER[usize::from(marks)] | 0x0808_0808_0808_0808);
-                spare[count..][..8].copy_from_slice(&picked);
-                count += marks.count_ones() as usize;
-            }
+            values.store_marked(kept, spare, count);
+            count += kept.count_ones() as usize;
         }
         output.keep(rows.div_ceil(8));
         spare[count..][..8].fill(base);
-        return bits::pack(spare, count, base, size, output);
+        return V::pack(spare, count, base, size, output);
     }
     for row in (0..rows).step_by(V::LANES) {
         let values = V::load(plane, MARGIN + row);
@@ -181,7 +177,7 @@ pub(super) fn write<V: Vector>(
     if kind == Kind::Steps {
         output.push(plane[MARGIN - 1]);
     }
-    bits::pack(spare, rows, 0, size, output);
+    V::pack(spare, rows, 0, size, output);
 }
 
 /// Reads the values of a coding that needs no other column. `values` holds whole vectors.
@@ -197,9 +193,9 @@ pub(super) fn read<V: Vector>(
         return None;
     }
     match kind {
-        Kind::Range => bits::unpack(input, rows, base, size, values)?,
+        Kind::Range => V::unpack(input, rows, base, size, values)?,
         Kind::RangeOrZero => {
-            bits::unpack(input, rows, 0, size, values)?;
+            V::unpack(input, rows, 0, size, values)?;
             for row in (0..rows).step_by(V::LANES) {
                 let codes = V::load(values, row);
                 let bases = codes.is_zero().is_zero().and(V::splat(base));
@@ -208,7 +204,7 @@ pub(super) fn read<V: Vector>(
         }
         Kind::Steps => {
             let mut value = take_byte(input)?;
-            bits::unpack(input, rows, 0, size, values)?;
+            V::unpack(input, rows, 0, size, values)?;
             for step in &mut values[..rows] {
                 value = value.wrapping_add(step.wrapping_add(base));
                 *step = value;
@@ -218,9 +214,9 @@ pub(super) fn read<V: Vector>(
             let marks = input.split_off(..rows.div_ceil(8))?;
             let count = marks.iter().map(|marks| marks.count_ones() as usize).sum();
             // A zero comes first, for the rows before any mark.
-            let kept = at_least(spare, 1 + count + HALF);
+            let kept = at_least(spare, 1 + count + MAX_LANES);
             kept[0] = 0;
-            bits::unpack(input, count, base, size, &mut kept[1..])?;
+            V::unpack(input, count, base, size, &mut kept[1..])?;
             let (indices, mut used) =
                 if kind == Kind::Sparse { (&SPREAD, 1) } else { (&MARKS_SO_FAR, 0) };
             for (&marks, group) in marks.iter().zip(values.as_chunks_mut().0) {

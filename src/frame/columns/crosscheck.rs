@@ -1,6 +1,6 @@
 //! Sets every vector routine against the scalar one, for tests and for the fuzzer.
 
-use super::{Joiner, PADDING_BYTES, Plan, Routine, Splitter};
+use super::{Joiner, PADDING_BYTES, Plan, Routine, Speller, Splitter};
 use crate::frame::buffer::Buffer;
 
 /// Returns the payload, with plain tails. Panics unless all routines agree, and give `raw` back.
@@ -35,6 +35,29 @@ pub fn decode_with_all(payload: &[u8], raw_bytes: usize) -> Option<Vec<u8>> {
         filling += 1;
         let mut raw = vec![filling; raw_bytes];
         routine.decode(&mut joiner, payload, None, &mut raw).map(|()| raw)
+    })
+}
+
+/// Compresses `text` in the alphabet of `sample`. Panics unless all routines agree, and give it back.
+pub fn compress_with_all(sample: &[u8], text: &[u8]) -> Vec<u8> {
+    let mut speller = Speller::default();
+    let alphabet = speller.learn(sample);
+    let payload = agreed(|routine| {
+        let mut output = Buffer::default();
+        routine.compress(&mut speller, &alphabet, text, &mut output);
+        output.written().to_vec()
+    });
+    assert!(decompress_with_all(&payload).as_deref() == Some(text), "{alphabet:?}");
+    payload
+}
+
+/// Panics unless all routines agree.
+pub fn decompress_with_all(payload: &[u8]) -> Option<Vec<u8>> {
+    let (mut speller, mut filling) = (Speller::default(), 0);
+    agreed(|routine| {
+        filling += 1;
+        let mut text = vec![filling; u16::MAX.into()];
+        routine.decompress(&mut speller, payload, &mut text).map(|bytes| text[..bytes].to_vec())
     })
 }
 

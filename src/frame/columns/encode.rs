@@ -36,7 +36,7 @@ impl Splitter {
         raw_bytes: usize,
         output: &mut Buffer,
     ) -> &'a [u8] {
-        let parts = plan.layout.split(padded, raw_bytes, &mut self.copies);
+        let parts = plan.layout.split::<V>(padded, raw_bytes, &mut self.copies);
         output.push_number(parts.rows);
         if parts.rows > 0 {
             plan.layout.write(output);

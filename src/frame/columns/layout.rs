@@ -4,15 +4,15 @@
 //! Between two runs lies a gap, such as a string: its bytes join the tails, and its length the head.
 //! Any record can be taken apart by any layout. One that fits badly only costs bytes.
 
-use super::bits::word_at;
-use super::vector::MAX_LANES;
-use crate::frame::buffer::{Buffer, at_least, copy_loosely, take_number};
+use super::vector::{MAX_LANES, Vector};
+use crate::frame::buffer::{Buffer, at_least, copy_in_steps, copy_loosely, take_number};
 
 pub(super) const PREFIX_BYTES: usize = 4;
 pub(super) const GAP_LENGTH_BYTES: usize = 2;
 /// The widest head.
 pub(super) const MAX_WIDTH: usize = 4 << 10;
-const STEP: usize = 32;
+/// Most runs, and most strings, take one step to copy.
+const STEP: usize = 64;
 
 /// How the encoder finds the end of a gap. The decoder needs only the length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,9 +28,7 @@ pub(super) enum Gap {
 impl Gap {
     /// The length of the gap at `at`, in a record that ends at `end`.
     #[inline(always)]
-    pub(super) fn measure(self, raw: &[u8], at: usize, end: usize) -> usize {
-        const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
-        const LOW_BITS: u64 = 0x0101_0101_0101_0101;
+    pub(super) fn measure<V: Vector>(self, raw: &[u8], at: usize, end: usize) -> usize {
         let mut next = at;
         match self {
             Self::Counted(extra) => next += usize::from(raw[at - 1].saturating_sub(extra)),
@@ -42,27 +40,37 @@ impl Gap {
                 }
                 left = left.saturating_sub(1);
                 // Each character takes at least one byte, so that many can always be passed.
-                while left > 0 && next < end {
-                    let step = left.min(8);
-                    let last_bytes = !word_at(raw, next) & HIGH_BITS >> (64 - 8 * step);
-                    left -= last_bytes.count_ones() as usize;
+                loop {
+                    let step = left.min(V::LANES);
+                    let continued = V::load_or_zeros(raw, next).and(V::splat(0x80)).nonzero_bits();
+                    left -= step - (u64::from(continued) & ((1 << step) - 1)).count_ones() as usize;
                     next += step;
+                    if left == 0 || next >= end {
+                        break;
+                    }
                 }
             }
             Self::Until(delimiter) => {
+                // Two vectors at a time, so that few texts need a second turn.
                 while next < end {
-                    let others = word_at(raw, next) ^ (LOW_BITS * u64::from(delimiter));
-                    let found = others.wrapping_sub(LOW_BITS) & !others & HIGH_BITS;
+                    let found = find::<V>(delimiter, raw, next)
+                        | find::<V>(delimiter, raw, next + V::LANES) << V::LANES;
                     if found != 0 {
-                        next += found.trailing_zeros() as usize / 8;
+                        next += found.trailing_zeros() as usize;
                         break;
                     }
-                    next += 8;
+                    next += 2 * V::LANES;
                 }
             }
         }
         next.min(end) - at
     }
+}
+
+/// A bit for each lane from `at` that holds `byte`.
+#[inline(always)]
+fn find<V: Vector>(byte: u8, raw: &[u8], at: usize) -> u64 {
+    V::load_or_zeros(raw, at).wrapping_sub(V::splat(byte)).is_zero().nonzero_bits().into()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,9 +118,9 @@ impl Layout {
         self.runs.iter().for_each(|&run| output.push_number(run));
     }
 
-    /// `padded` is the frame's `raw_bytes`, and then at least a vector's worth.
+    /// `padded` is the frame's `raw_bytes`, and then at least a step's worth.
     #[inline(always)]
-    pub(super) fn split<'a>(
+    pub(super) fn split<'a, V: Vector>(
         &self,
         padded: &'a [u8],
         raw_bytes: usize,
@@ -126,36 +134,38 @@ impl Layout {
             return Parts { heads: padded, rows, width, tails: &raw[rows * width..] };
         }
 
-        let tails = at_least(&mut copies.tails, raw_bytes + 4 * STEP);
+        assert!(padded.len() >= raw_bytes + STEP);
+        let tails = at_least(&mut copies.tails, raw_bytes + STEP);
         let (mut at, mut rows, mut tail_bytes) = (0, 0, 0);
         let most_rows = max_rows(raw_bytes, width);
         while rows < most_rows
             && let Some(length) = claimed_length(raw, at).filter(|&length| length <= raw_bytes - at)
         {
             let (start, end) = (rows * width, at + length);
-            let heads = at_least(&mut copies.heads, start + width + 2 * STEP);
-            let (mut column, mut gap_bytes) = (start, 0);
+            let heads = at_least(&mut copies.heads, start + width + STEP);
+            let (mut column, first_tail) = (start, tail_bytes);
             for (index, &run) in self.runs.iter().enumerate() {
                 let present = run.min(end - at);
-                copy_loosely::<STEP>((padded, at), (heads, column), present).expect("room");
+                // SAFETY: the bytes lie within the frame, the run within the head, and a step follows each.
+                unsafe { copy_in_steps::<STEP>((padded, at), (heads, column), present) };
                 if present < run {
                     pad(heads, column + present..column + run, width);
                 }
                 (at, column) = (at + present, column + run);
-                if let Some(gap) = self.gaps.get(index) {
-                    let bytes = gap.measure(padded, at, end);
-                    heads[column..][..GAP_LENGTH_BYTES]
-                        .copy_from_slice(&(bytes as u16).to_le_bytes());
-                    copy_loosely::<STEP>((padded, at), (tails, tail_bytes), bytes).expect("room");
-                    (at, column) = (at + bytes, column + GAP_LENGTH_BYTES);
-                    (tail_bytes, gap_bytes) = (tail_bytes + bytes, gap_bytes + bytes);
-                }
+                let Some(gap) = self.gaps.get(index) else { break };
+                let bytes = gap.measure::<V>(padded, at, end);
+                heads[column..column + GAP_LENGTH_BYTES]
+                    .copy_from_slice(&(bytes as u16).to_le_bytes());
+                // SAFETY: the gap lies within the frame, and the tails are no longer than that is.
+                unsafe { copy_in_steps::<STEP>((padded, at), (tails, tail_bytes), bytes) };
+                (at, column, tail_bytes) =
+                    (at + bytes, column + GAP_LENGTH_BYTES, tail_bytes + bytes);
             }
             // What the gaps add to the length is in the head already.
-            let prefix = (length - gap_bytes - PREFIX_BYTES) as u32;
-            heads[start..][..PREFIX_BYTES].copy_from_slice(&prefix.to_be_bytes());
-            copy_loosely::<{ 2 * STEP }>((padded, at), (tails, tail_bytes), end - at)
-                .expect("room");
+            let prefix = (length - (tail_bytes - first_tail) - PREFIX_BYTES) as u32;
+            heads[start..start + PREFIX_BYTES].copy_from_slice(&prefix.to_be_bytes());
+            // SAFETY: as for a gap.
+            unsafe { copy_in_steps::<STEP>((padded, at), (tails, tail_bytes), end - at) };
             (at, rows, tail_bytes) = (end, rows + 1, tail_bytes + end - at);
         }
         tails[tail_bytes..][..raw_bytes - at].copy_from_slice(&raw[at..]);
@@ -207,7 +217,7 @@ pub(super) fn join(
         let present = last_run.min(left);
         copy_loosely::<STEP>((heads, column), (output, at), present)?;
         (at, left) = (at + present, left - present);
-        copy_loosely::<{ 2 * STEP }>((tails, used), (output, at), left)?;
+        copy_loosely::<STEP>((tails, used), (output, at), left)?;
         (at, used) = (at + left, used + left);
         let prefix = (at - start - PREFIX_BYTES) as u32;
         output[start..][..PREFIX_BYTES].copy_from_slice(&prefix.to_be_bytes());

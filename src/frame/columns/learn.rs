@@ -4,6 +4,7 @@
 //! with those of the record before. A gap shows as a place where skipping ahead, by a length in the
 //! record or up to a delimiter, makes them agree again.
 
+use super::Baseline;
 use super::bits::word_at;
 use super::layout::{Gap, Layout, MAX_WIDTH, PREFIX_BYTES, claimed_length};
 
@@ -80,7 +81,7 @@ impl<'a> Sample<'a> {
             }
             let may_have_gap = common_rest.is_none() && layout.gaps.len() < MAX_GAPS;
             if let Some(gap) = may_have_gap.then(|| walk.find_gap()).flatten() {
-                walk.skip(|rest| gap.measure(self.raw, rest.at, rest.end));
+                walk.skip(|rest| gap.measure::<Baseline>(self.raw, rest.at, rest.end));
                 layout.gaps.push(gap);
                 layout.runs.push(0);
                 width += 2;
@@ -168,9 +169,9 @@ impl<'a> Sample<'a> {
             && 2 * counts().filter(|&count| count > 2).count() > self.records.len()
             && self.nearly_all(is_string)
             && (self.agreement_behind(|_| 0) < 70
-                || self
-                    .agreement_behind(|rest| Gap::Characters.measure(self.raw, rest.at, rest.end))
-                    > 20)
+                || self.agreement_behind(|rest| {
+                    Gap::Characters.measure::<Baseline>(self.raw, rest.at, rest.end)
+                }) > 20)
     }
 
     /// A length in the byte before, if records with an unusual one line up again behind it.
@@ -213,7 +214,7 @@ impl<'a> Sample<'a> {
             }
             tried |= 1 << delimiter;
             let gap = Gap::Until(delimiter);
-            let length = |rest: Rest| gap.measure(self.raw, rest.at, rest.end);
+            let length = |rest: Rest| gap.measure::<Baseline>(self.raw, rest.at, rest.end);
             if self.nearly_all(|rest| rest.at + length(rest) < rest.end)
                 && self.agreement_behind(length) >= 70
             {

@@ -11,6 +11,7 @@ mod dictionary;
 mod encode;
 mod layout;
 mod learn;
+mod letters;
 mod plan;
 mod planes;
 #[cfg(test)]
@@ -19,6 +20,7 @@ mod vector;
 
 pub(super) use decode::{Decompress, Joiner};
 pub(super) use encode::Splitter;
+pub(super) use letters::{Alphabet, Speller};
 pub(super) use plan::Plan;
 
 use super::buffer::Buffer;
@@ -28,19 +30,23 @@ use vector::neon::Neon as Baseline;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 use vector::scalar::Scalar as Baseline;
 #[cfg(target_arch = "x86_64")]
-use vector::x86::{Avx2, Sse2 as Baseline};
+use vector::{avx512::Avx512, x86::Avx2, x86::Sse2 as Baseline};
 
 /// The encoder reads this far past a frame's bytes. What it finds there changes nothing.
 pub(super) const PADDING_BYTES: usize = 128;
 
 type Encode = for<'a> unsafe fn(&'a mut Splitter, &Plan, &'a [u8], usize, &mut Buffer) -> &'a [u8];
 type Decode = unsafe fn(&mut Joiner, &[u8], Option<Decompress>, &mut [u8]) -> Option<()>;
+type Compress = unsafe fn(&mut Speller, &Alphabet, &[u8], &mut Buffer);
+type Expand = unsafe fn(&mut Speller, &[u8], &mut [u8]) -> Option<usize>;
 
 /// The filter in one instruction set. Only those that this CPU can run are ever handed out.
 #[derive(Clone, Copy)]
 pub(super) struct Routine {
     encode: Encode,
     decode: Decode,
+    compress: Compress,
+    decompress: Expand,
 }
 
 /// Each routine is the same source, inlined into a function that may use its instructions.
@@ -54,7 +60,15 @@ macro_rules! routine {
         fn decode(joiner: &mut Joiner, input: &[u8], decompress: Option<Decompress>, output: &mut [u8]) -> Option<()> {
             joiner.decode::<$vector>(input, decompress, output)
         }
-        Routine { encode, decode }
+        $(#[target_feature(enable = $features)])?
+        fn compress(speller: &mut Speller, alphabet: &Alphabet, text: &[u8], output: &mut Buffer) {
+            speller.compress::<$vector>(alphabet, text, output)
+        }
+        $(#[target_feature(enable = $features)])?
+        fn decompress(speller: &mut Speller, input: &[u8], output: &mut [u8]) -> Option<usize> {
+            speller.decompress::<$vector>(input, output)
+        }
+        Routine { encode, decode, compress, decompress }
     }};
 }
 
@@ -70,7 +84,7 @@ impl Routine {
 
     pub(super) fn best() -> &'static Self {
         static BEST: LazyLock<Routine> =
-            LazyLock::new(|| Routine::extended().unwrap_or(Routine::baseline()));
+            LazyLock::new(|| Routine::extended().pop().unwrap_or(Routine::baseline()));
         &BEST
     }
 
@@ -78,17 +92,24 @@ impl Routine {
         routine!(Baseline)
     }
 
-    fn extended() -> Option<Self> {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("lzcnt")
-            && is_x86_feature_detected!("popcnt")
-        {
-            return Some(routine!(Avx2, "avx2,bmi1,bmi2,lzcnt,popcnt"));
+    #[cfg(not(target_arch = "x86_64"))]
+    fn extended() -> Vec<Self> {
+        Vec::new()
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn extended() -> Vec<Self> {
+        macro_rules! has {
+            ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
         }
-        None
+        let has_avx2 = has!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
+        let has_avx512 = has_avx2 && has!("avx512vl", "avx512bw", "avx512vbmi", "avx512vbmi2");
+        let avx2 = routine!(Avx2, "avx2,bmi1,bmi2,lzcnt,popcnt");
+        let avx512 = routine!(
+            Avx512,
+            "avx2,bmi1,bmi2,lzcnt,popcnt,avx512vl,avx512bw,avx512vbmi,avx512vbmi2"
+        );
+        has_avx2.then_some(avx2).into_iter().chain(has_avx512.then_some(avx512)).collect()
     }
 
     /// Writes all but the tails, and returns those. `padded` is the frame and its padding.
@@ -114,12 +135,41 @@ impl Routine {
         // SAFETY: a routine exists only if the CPU has its instructions.
         unsafe { (self.decode)(joiner, input, decompress, output) }
     }
+
+    /// Appends `text` in the code of the letters compressor.
+    pub(super) fn compress(
+        &self,
+        speller: &mut Speller,
+        alphabet: &Alphabet,
+        text: &[u8],
+        output: &mut Buffer,
+    ) {
+        // SAFETY: a routine exists only if the CPU has its instructions.
+        unsafe { (self.compress)(speller, alphabet, text, output) }
+    }
+
+    /// Writes the text to the start of `output`, and returns its length.
+    pub(super) fn decompress(
+        &self,
+        speller: &mut Speller,
+        input: &[u8],
+        output: &mut [u8],
+    ) -> Option<usize> {
+        // SAFETY: a routine exists only if the CPU has its instructions.
+        unsafe { (self.decompress)(speller, input, output) }
+    }
 }
 
 impl Plan {
     /// Adds the dictionaries that pay in this frame.
     pub(super) fn add_dictionaries(&mut self, padded: &[u8], splitter: &mut Splitter) {
         self.find_words::<Baseline>(padded, padded.len() - PADDING_BYTES, splitter);
+    }
+
+    pub(super) fn tails<'a>(&self, padded: &'a [u8], splitter: &'a mut Splitter) -> &'a [u8] {
+        self.layout
+            .split::<Baseline>(padded, padded.len() - PADDING_BYTES, &mut splitter.copies)
+            .tails
     }
 }
 

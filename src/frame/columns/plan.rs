@@ -5,6 +5,7 @@ use super::dictionary::{self, MAX_WORD_BYTES};
 use super::encode::Splitter;
 use super::layout::{Layout, claimed_length, width_of};
 use super::learn::Sample;
+use super::letters::Alphabet;
 use super::vector::Vector;
 use crate::frame::buffer::Buffer;
 use std::ops::Range;
@@ -18,6 +19,8 @@ pub(in crate::frame) struct Plan {
     pub(super) landmarks: Vec<(u8, u8)>,
     /// Tails shorter than this, and than a third of their frame, skip the compressor.
     pub(in crate::frame) raw_tail_bytes: usize,
+    /// With this, the letters compressor takes the place of LZ4.
+    pub(in crate::frame) alphabet: Option<Alphabet>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +39,7 @@ impl Plan {
             layout,
             words: Vec::new(),
             raw_tail_bytes: 0,
+            alphabet: None,
         };
         sample.layouts().into_iter().map(plan).collect()
     }
@@ -70,7 +74,7 @@ impl Plan {
         raw_bytes: usize,
         splitter: &mut Splitter,
     ) {
-        let parts = self.layout.split(padded, raw_bytes, &mut splitter.copies);
+        let parts = self.layout.split::<V>(padded, raw_bytes, &mut splitter.copies);
         let (heads, rows) = (&mut splitter.heads, parts.rows);
         if rows < 2 {
             return;

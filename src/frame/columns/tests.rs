@@ -1,4 +1,6 @@
-use super::crosscheck::{decode_with_all, encode_with_all, round_trip_with_all};
+use super::crosscheck::{
+    compress_with_all, decode_with_all, decompress_with_all, encode_with_all, round_trip_with_all,
+};
 use super::layout::{Gap, Layout, width_of};
 use super::plan::{Plan, Word};
 use crate::frame::samples::{FRAME_BYTES, Field, Table};
@@ -36,6 +38,16 @@ fn junk() -> impl Strategy<Value = Vec<u8>> {
     (rows, vec(byte(), 0..20)).prop_map(|(rows, rest)| [rows.concat(), rest].concat())
 }
 
+/// Words from a short list, in an alphabet of any size, and a part of one.
+fn text() -> impl Strategy<Value = Vec<u8>> {
+    let letters = vec(prop_oneof![9 => 0..127u8, 1 => any::<u8>()], 1..90);
+    let words = letters.prop_flat_map(|letters| vec(vec(select(letters), 8), 1..300));
+    (words.prop_flat_map(|words| vec(select(words), 0..400)), 0..8usize).prop_map(|(words, cut)| {
+        let text = words.concat();
+        text[..text.len().saturating_sub(cut)].to_vec()
+    })
+}
+
 fn plan() -> impl Strategy<Value = Plan> {
     let gap =
         prop_oneof![(0..5u8).prop_map(Gap::Counted), Just(Gap::Characters), Just(Gap::Until(b'"'))];
@@ -48,7 +60,7 @@ fn plan() -> impl Strategy<Value = Plan> {
                 plain_bits: 64,
             };
             let words = (0..width_of(&layout.runs) / word_bytes).step_by(2).map(word).collect();
-            Plan { layout, words, landmarks: Vec::new(), raw_tail_bytes: 0 }
+            Plan { layout, words, landmarks: Vec::new(), raw_tail_bytes: 0, alphabet: None }
         },
     )
 }
@@ -82,6 +94,23 @@ proptest! {
                 damaged[place.index(payload.len().min(4 << (byte % 8)))] = *byte;
                 decode_with_all(&damaged, raw.len());
             }
+        }
+    }
+
+    #[test]
+    fn any_alphabet_gives_back_any_text_and_damage_is_met_alike(
+        own in text(),
+        other in prop_oneof![text(), frame()],
+        changes in vec((any::<Index>(), any::<u8>()), 8),
+    ) {
+        compress_with_all(&own, &other);
+        let payload = compress_with_all(&own, &own);
+        prop_assert_eq!(decompress_with_all(&payload[..payload.len() - 1]), None);
+        prop_assert_eq!(decompress_with_all(&[&payload[..], &[0]].concat()), None);
+        for (place, byte) in &changes {
+            let mut damaged = payload.clone();
+            damaged[place.index(payload.len().min(4 << (byte % 12)))] = *byte;
+            decompress_with_all(&damaged);
         }
     }
 }
@@ -142,6 +171,15 @@ fn a_short_record_among_rows_costs_the_others_nothing() {
         bytes(&with),
         bytes(&without)
     );
+}
+
+#[test]
+fn a_word_that_repeats_no_earlier_one_is_refused() {
+    let payload = |marks: u8, distance: u8| [16, 0, marks, distance, 1, b'a', 0xff];
+    assert_eq!(decompress_with_all(&payload(2, 1)), Some(vec![b'a'; 16]));
+    for (marks, distance) in [(2, 0), (2, 2), (1, 1), (4, 1)] {
+        assert_eq!(decompress_with_all(&payload(marks, distance)), None, "{marks} {distance}");
+    }
 }
 
 #[test]

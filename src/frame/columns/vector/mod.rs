@@ -1,12 +1,18 @@
 //! The few vector operations that the column filter is written in. Every implementation gives the
 //! same results, so the filter has one source for all CPUs.
 
+#[cfg(target_arch = "x86_64")]
+pub(super) mod avx512;
 #[cfg(target_arch = "aarch64")]
 pub(super) mod neon;
 #[cfg(any(test, fuzzing, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
 pub(super) mod scalar;
 #[cfg(target_arch = "x86_64")]
 pub(super) mod x86;
+
+use super::bits;
+use crate::frame::buffer::Buffer;
+use crate::frame::pack::shuffles::{GATHER, SPREAD};
 
 /// Shuffles stay within halves of this size, and so does a tile of the transposition.
 pub(super) const HALF: usize = 16;
@@ -44,6 +50,19 @@ pub(super) trait Vector: Copy {
         Self::from_halves(half_at(bytes, 0), half_at(bytes, Self::LANES - HALF))
     }
 
+    /// With zeros for the lanes past the end.
+    #[inline(always)]
+    fn load_or_zeros(bytes: &[u8], at: usize) -> Self {
+        #[cold]
+        fn last_lanes(bytes: &[u8], at: usize) -> [u8; MAX_LANES] {
+            std::array::from_fn(|lane| bytes.get(at + lane).copied().unwrap_or(0))
+        }
+        match bytes.get(at..at + Self::LANES) {
+            Some(bytes) => Self::load(bytes, 0),
+            None => Self::load(&last_lanes(bytes, at), 0),
+        }
+    }
+
     #[inline(always)]
     fn store(self, bytes: &mut [u8], at: usize) {
         bytes[at..at + HALF].copy_from_slice(&self.half(0));
@@ -60,6 +79,53 @@ pub(super) trait Vector: Copy {
         indices
             .to_le_bytes()
             .map(|index| if index < 0x80 { bytes[usize::from(index) % HALF] } else { 0 })
+    }
+
+    /// Stores the lanes whose bit is set side by side. It may change a whole vector's bytes.
+    #[inline(always)]
+    fn store_marked(self, marks: u32, bytes: &mut [u8], at: usize) {
+        let (room, mut count) = (&mut bytes[at..at + Self::LANES], 0);
+        for (group, marks) in marks.to_le_bytes().into_iter().enumerate().take(Self::LANES / 8) {
+            let indices = GATHER[usize::from(marks)] | (0x0808_0808_0808_0808 * (group as u64 % 2));
+            room[count..][..8].copy_from_slice(&Self::pick(&self.half(group / 2), indices));
+            count += marks.count_ones() as usize;
+        }
+    }
+
+    /// Deals bytes out to the lanes whose bit is set. The others are zero.
+    #[inline(always)]
+    fn load_marked(marks: u32, bytes: &[u8], at: usize) -> Self {
+        let (bytes, mut count) = (&bytes[at..at + Self::LANES], 0);
+        let mut halves = [[0; HALF]; 2];
+        for (half, marks) in
+            halves.iter_mut().zip(marks.to_le_bytes().as_chunks().0).take(Self::LANES / HALF)
+        {
+            let &[low, high]: &[u8; 2] = marks;
+            let (window, skipped) = (half_at(bytes, count), u64::from(low.count_ones()));
+            let high_indices = SPREAD[usize::from(high)] + 0x0101_0101_0101_0101 * skipped;
+            half[..8].copy_from_slice(&Self::pick(window, SPREAD[usize::from(low)]));
+            half[8..].copy_from_slice(&Self::pick(window, high_indices));
+            count += (low.count_ones() + high.count_ones()) as usize;
+        }
+        Self::from_halves(&halves[0], &halves[1])
+    }
+
+    /// As [`bits::pack`], but `values` holds whole vectors.
+    #[inline(always)]
+    fn pack(values: &[u8], count: usize, base: u8, width: u8, output: &mut Buffer) {
+        bits::pack(values, count, base, width, output);
+    }
+
+    /// As [`bits::unpack`], but `values` holds whole vectors.
+    #[inline(always)]
+    fn unpack(
+        input: &mut &[u8],
+        count: usize,
+        base: u8,
+        width: u8,
+        values: &mut [u8],
+    ) -> Option<()> {
+        bits::unpack(input, count, base, width, values)
     }
 
     /// Replaces `count` codes by their place in a table. It starts with the `entries` that they use.

@@ -1,4 +1,4 @@
-//! Vectors on x86-64. AVX-512 has none: a frame has too few rows to fill them.
+//! Vectors on x86-64.
 
 use super::{HALF, Half, Vector, look_up_singly};
 use std::arch::x86_64::*;
@@ -10,7 +10,7 @@ pub(in super::super) struct Sse2(__m128i);
 
 /// Only code that runs after the check for AVX2 may name this type.
 #[derive(Clone, Copy)]
-pub(in super::super) struct Avx2(__m256i);
+pub(in super::super) struct Avx2(pub(super) __m256i);
 
 macro_rules! lane_by_lane {
     ($($name:ident $instruction:ident),*) => {$(

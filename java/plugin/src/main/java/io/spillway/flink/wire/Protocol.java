@@ -15,7 +15,7 @@ import org.apache.flink.shaded.netty4.io.netty.buffer.Unpooled;
 /** What both ends of a stream must work out alike. */
 @Internal
 public final class Protocol {
-    private static final int VERSION = 2;
+    private static final int VERSION = 3;
 
     private Protocol() {}
 
