@@ -11,8 +11,7 @@ const RATIO_CLASSES: usize = 8;
 const PROBED_BYTES: usize = 512;
 /// Where the classes of length start, but for the first.
 const LENGTH_STEPS: [usize; 2] = [2 << 10, 12 << 10];
-/// A class is sampled whenever it has grown by half, within these bounds. `auto` tries LZ4 more
-/// often than that anyway.
+/// A class is sampled whenever it has grown by a quarter, within these bounds.
 const MIN_UNSAMPLED_BYTES: u64 = 64 << 10;
 const MAX_UNSAMPLED_BYTES: u64 = 8 << 20;
 /// While its samples miss their forecasts by a quarter, a class holds unlike frames. It is then
@@ -73,7 +72,7 @@ impl Class {
         let pause = if 4 * self.missed_bytes > self.sampled_lz4_bytes {
             (self.raw_bytes / 64).clamp(MIN_UNSAMPLED_MIXED_BYTES, MAX_UNSAMPLED_BYTES)
         } else {
-            (self.raw_bytes / 2).clamp(MIN_UNSAMPLED_BYTES, MAX_UNSAMPLED_BYTES)
+            (self.raw_bytes / 4).clamp(MIN_UNSAMPLED_BYTES, MAX_UNSAMPLED_BYTES)
         };
         // Uneven, so that samples do not fall in step with the subpartitions.
         self.due_bytes = self.raw_bytes + pause + pause / 16 * (lz4_bytes as u64 % 8);
