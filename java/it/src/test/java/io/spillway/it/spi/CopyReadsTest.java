@@ -104,6 +104,24 @@ class CopyReadsTest {
     }
 
     @Test
+    void twoStagesThatEachWantAllTheMemorySettleForLess() throws Exception {
+        writeCopies(SPILLWAY.with("spillway.disk.max-size", "1kb"), 40, 64, 8);
+        long storedBytes = node.gauge("remoteBytesWritten");
+
+        for (int consumer = 0; consumer < 64; consumer++) {
+            for (List<Sample> stage : List.of(samples.subList(0, 20), samples.subList(20, 40))) {
+                List<Output> outputs = stage.stream().map(Sample::output).toList();
+                Received all =
+                        Received.all(node.openGate(new GateSpec(outputs, consumer, consumer)));
+                stage.get(7).assertWhole(all, consumer, consumer);
+            }
+        }
+
+        assertThat(node.gauge("remoteBytesRead")).isLessThan(3 * storedBytes);
+        assertThat(reads.get()).as("of 2,560 channels").isLessThan(1280);
+    }
+
+    @Test
     void aWriterTakesTheDiskBackFromUnderAReader() throws Exception {
         writeCopies(SPILLWAY.with("spillway.disk.max-size", "21mb"), 10, 16, 128);
         Received received = open(3, 3).readOne();

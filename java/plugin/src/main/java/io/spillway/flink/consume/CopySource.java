@@ -124,7 +124,8 @@ final class CopySource implements Source, Feeder {
         }
         CopyQueue queue =
                 copies == null
-                        ? new CopyQueue(task.backend.downloads, inputs.result, hosts)
+                        ? new CopyQueue(
+                                task.backend.downloads, inputs.result, hosts, inputs.count())
                         : copies;
         copies = queue;
         boolean needsReader = rests.isEmpty();

@@ -23,6 +23,7 @@ final class Block {
     int users;
 
     long unusedSinceNanos;
+    boolean isPassed;
 
     Block(SharedCopy copy, long start, long end, Stash stash, Room room, Future<?> fetch) {
         this.copy = copy;

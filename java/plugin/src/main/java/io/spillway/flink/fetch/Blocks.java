@@ -52,10 +52,11 @@ final class Blocks {
             before = copy.blocks.floorEntry(offset);
         }
         if (before != null && before.getValue().holds(offset)) {
-            Block known = before.getValue();
-            known.users++;
-            unlist(known);
-            return known;
+            return use(before.getValue());
+        }
+        if (before != null && before.getValue().end >= start) {
+            // The consumer that read its end may have run on another TaskManager.
+            giveBack(use(before.getValue()), true);
         }
         Parts.Part part = parts.at(offset);
         Long next = copy.blocks.higherKey(offset);
@@ -72,6 +73,12 @@ final class Blocks {
         return block;
     }
 
+    private Block use(Block block) {
+        block.users++;
+        unlist(block);
+        return block;
+    }
+
     private @Nullable Stash roomFor(int bytes, long sparedBytes) {
         while (true) {
             Stash stash = Stash.inMemory(store, bytes);
@@ -83,6 +90,9 @@ final class Blocks {
                     && passed.isEmpty()
                     && System.nanoTime() - next.unusedSinceNanos < STALE_NANOS) {
                 return null;
+            }
+            if (passed.isEmpty() && next.end - next.start > 2 * CopyBytes.TAIL_BYTES) {
+                next.copy.lostBets.incrementAndGet();
             }
             drop(next);
         }
@@ -149,6 +159,7 @@ final class Blocks {
 
     /** {@code isPassed} if its user has read it to its end. */
     synchronized void giveBack(Block block, boolean isPassed) {
+        block.isPassed |= isPassed;
         if (--block.users > 0) {
             return;
         }
@@ -156,8 +167,8 @@ final class Blocks {
             drop(block);
         } else if (block.room == Block.Room.MEMORY) {
             block.unusedSinceNanos = System.nanoTime();
-            (isPassed ? passed : spare).add(block);
-            spareBytes += isPassed ? 0 : block.end - block.start;
+            (block.isPassed ? passed : spare).add(block);
+            spareBytes += block.isPassed ? 0 : block.end - block.start;
         }
     }
 

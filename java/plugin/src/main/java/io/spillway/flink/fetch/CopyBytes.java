@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** One channel's way to the bytes of a copy. One thread at a time uses it. */
 final class CopyBytes implements ByteSource, AutoCloseable {
     /** The footer, and for most files the whole directory. */
-    private static final int TAIL_BYTES = 16 << 10;
+    static final int TAIL_BYTES = 16 << 10;
 
     final SharedCopy copy;
     final Parts parts;
@@ -36,9 +36,14 @@ final class CopyBytes implements ByteSource, AutoCloseable {
         return parts.size();
     }
 
+    /** Other stages may want the memory too, so the grid shrinks until all fits. */
+    long gridBytes() {
+        return Math.max(1, (long) (gridBytes * Math.pow(0.75, copy.lostBets.get())));
+    }
+
     /** From any thread. Null if memory is short. {@code isEarly} if others are read first. */
     @Nullable Block take(long start, long end, boolean isEarly) {
-        long grid = gridBytes;
+        long grid = gridBytes();
         long from = start / grid * grid;
         long to = (end + grid - 1) / grid * grid;
         if (end > size() - TAIL_BYTES) {

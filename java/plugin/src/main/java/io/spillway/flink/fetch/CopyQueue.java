@@ -25,10 +25,10 @@ public final class CopyQueue {
     private final Downloads downloads;
     private final Downloads.Result result;
     private final int hosts;
+    private final int channels;
 
     private final Deque<Entry> waiting = new ArrayDeque<>();
     private final Deque<Entry> opened = new ArrayDeque<>();
-    private int channels;
     private long heldBytes;
     private int heldBlocks;
     private boolean isReading;
@@ -69,17 +69,17 @@ public final class CopyQueue {
         }
     }
 
-    /** {@code hosts} counts the TaskManagers that have produced the gate's inputs. */
-    public CopyQueue(Downloads downloads, IntermediateDataSetID result, int hosts) {
+    /** The gate has so many {@code channels} in all, from so many {@code hosts}. */
+    public CopyQueue(Downloads downloads, IntermediateDataSetID result, int hosts, int channels) {
         this.downloads = downloads;
         this.result = downloads.join(result);
         this.hosts = hosts;
+        this.channels = channels;
     }
 
     /** Adds a range of subpartitions. Nothing is asked for until {@link #first} is called. */
     public synchronized void add(CopiedDescriptor where, int start, int end) {
         waiting.add(new Entry(where, start, end));
-        channels++;
     }
 
     /** Waits for the first copy. Its reader calls {@link #removeFirst}, even if this fails. */
@@ -188,8 +188,7 @@ public final class CopyQueue {
     }
 
     private void startOpening(Entry entry) {
-        int sharers = channels;
-        entry.opening = downloads.openers.submit(() -> open(entry, sharers));
+        entry.opening = downloads.openers.submit(() -> open(entry));
     }
 
     private boolean fetchAll(Entry entry, OpenCopy copy, long allowance) {
@@ -197,10 +196,11 @@ public final class CopyQueue {
             OpenCopy.Step step = copy.steps.get(entry.fetchStep);
             long start = Math.max(step.start, entry.fetchOffset);
             boolean fits = heldBytes + step.end - start <= allowance && heldBlocks < 2 * MAX_OPEN;
+            // A gate may hold a little at the cost of what is kept for later gates.
+            boolean isEarly =
+                    heldBlocks * copy.bytes.gridBytes() + heldBytes > downloads.memoryBytes / 32;
             Block block =
-                    fits || heldBlocks == 0
-                            ? copy.bytes.take(start, step.end, heldBlocks > 0)
-                            : null;
+                    fits || heldBlocks == 0 ? copy.bytes.take(start, step.end, isEarly) : null;
             if (block == null) {
                 return false;
             }
@@ -213,10 +213,10 @@ public final class CopyQueue {
         return true;
     }
 
-    private boolean open(Entry entry, int sharers) throws IOException {
+    private boolean open(Entry entry) throws IOException {
         OpenCopy copy =
                 new OpenCopy(
-                        downloads, result, entry.where, entry.start, entry.end, hosts, sharers);
+                        downloads, result, entry.where, entry.start, entry.end, hosts, channels);
         synchronized (this) {
             if (isClosed) {
                 copy.file.close();

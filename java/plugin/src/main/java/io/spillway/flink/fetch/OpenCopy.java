@@ -38,7 +38,7 @@ final class OpenCopy {
 
     /**
      * @param hosts how many TaskManagers have produced the gate's inputs
-     * @param channels how many of those are read from copies
+     * @param channels how many those are. Any may yet turn to its copy.
      */
     OpenCopy(
             Downloads downloads,

@@ -25,6 +25,9 @@ final class SharedCopy {
     /** Its own monitor guards this. A disk that keeps taking it back would cost dearly. */
     boolean hasAskedForDisk;
 
+    /** How often bytes that were fetched for neighbours have been dropped before they came. */
+    final AtomicInteger lostBets = new AtomicInteger();
+
     private final ExecutorService requests;
 
     SharedCopy(ExecutorService requests, Callable<Parts> list) {
