@@ -245,11 +245,14 @@ class FullDiskClusterTest {
     @MethodSource("stores")
     void aPartitionOfSixGibGoesAndComesBackInBoundedObjectsAndFlatMemory(String kind)
             throws Exception {
-        // A heap that is touched at the start leaves the growth to the shuffle.
+        // A heap that is touched at the start leaves the growth to the shuffle. S3's signatures
+        // need the optimising compiler.
         Settings own =
                 Settings.DEFAULTS
                         .with("spillway.disk.max-size", "512mb")
-                        .with("env.java.opts.taskmanager", "-XX:+AlwaysPreTouch");
+                        .with(
+                                "env.java.opts.taskmanager",
+                                "-XX:+AlwaysPreTouch -XX:TieredStopAtLevel=4");
         FlinkProcess taskManager = start(nodeWith(kind, "durable").with(own));
         run(new BulkJob(1024 * MIB, 1, 20));
         long before = taskManager.peakResidentBytes();
