@@ -124,6 +124,24 @@ class RemoteCopyTest {
     }
 
     @Test
+    void underOverflowALostTaskManagersProducersRunAgainAndNoCopyStays() throws Exception {
+        Settings overflow =
+                Settings.restarts(20)
+                        .with("spillway.remote.policy", "overflow")
+                        .with("spillway.disk.max-size", "1kb");
+        try (EmbeddedCluster cluster = start("scheduler", overflow)) {
+            JobClient job = hold(cluster, turnstile);
+
+            cluster.replaceTaskManager();
+            turnstile.open();
+
+            assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
+            assertThat(Jobs.rerunTasks(cluster.graph(job.getJobID()), Numbers.SOURCE)).isPositive();
+            awaitNothingLeft(cluster);
+        }
+    }
+
+    @Test
     void withBadCopiesTheProducersOfALostTaskManagerRunAgain() throws Exception {
         try (EmbeddedCluster cluster = start("scheduler", Settings.restarts(20))) {
             JobClient job = hold(cluster, turnstile);

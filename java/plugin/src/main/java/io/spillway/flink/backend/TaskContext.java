@@ -40,8 +40,9 @@ public final class TaskContext {
         }
     }
 
-    public RemotePolicy clusterRemotePolicy() {
-        return backend.settings.remotePolicy;
+    /** Whether this TaskManager's own options name another policy than the one in force. */
+    public boolean wantsOtherThan(RemotePolicy policy) {
+        return backend.settings.remotePolicy.orElse(policy) != policy;
     }
 
     public JobSettings settings() {

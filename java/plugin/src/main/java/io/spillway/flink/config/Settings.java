@@ -36,7 +36,7 @@ public final class Settings {
     public final ReadMode readMode;
     public final long maxDiskBytes;
     public final Optional<String> remoteDir;
-    public final RemotePolicy remotePolicy;
+    public final Optional<RemotePolicy> remotePolicy;
     public final boolean wantsCopies;
     private final Optional<Codec> codec;
     private final Configuration configuration;
@@ -60,9 +60,8 @@ public final class Settings {
         if (copies.orElse(false) && remoteDir.isEmpty()) {
             LOG.warn(needsRemoteDir(Options.REMOTE_ENABLED));
         }
-        Optional<RemotePolicy> policy = read(configuration, Options.REMOTE_POLICY);
-        remotePolicy = policy.orElse(Options.REMOTE_POLICY.defaultValue());
-        if (policy.isPresent() && remoteDir.isEmpty()) {
+        remotePolicy = read(configuration, Options.REMOTE_POLICY);
+        if (remotePolicy.isPresent() && remoteDir.isEmpty()) {
             LOG.warn(needsRemoteDir(Options.REMOTE_POLICY));
         }
 

@@ -1,5 +1,7 @@
 package io.spillway.flink.master;
 
+import io.spillway.RemotePolicy;
+import io.spillway.flink.config.Options;
 import io.spillway.flink.config.Settings;
 import io.spillway.flink.release.SelfRelease;
 import io.spillway.flink.wire.MissingInputsException;
@@ -35,14 +37,10 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
     public SpillwayShuffleMaster(ShuffleMasterContext context) {
         super(context);
         Settings settings = new Settings(context.getConfiguration());
+        RemotePolicy policy = settings.remotePolicy.orElse(Options.REMOTE_POLICY.defaultValue());
         copies =
                 settings.remoteDir
-                        .flatMap(
-                                dir ->
-                                        Copies.in(
-                                                dir,
-                                                settings.remotePolicy,
-                                                context.getConfiguration()))
+                        .flatMap(dir -> Copies.in(dir, policy, context.getConfiguration()))
                         .orElse(null);
     }
 

@@ -105,7 +105,9 @@ public final class SpillwayResultPartition extends StreamingPartition {
                 && partitionType == ResultPartitionType.BLOCKING
                 && (placeOfCopy == null || !placeOfCopy.folder().isIn(remoteDir.get()))) {
             task.warn(Advice.jobManagersCounts(Options.REMOTE_DIR));
-        } else if (task.clusterRemotePolicy() == RemotePolicy.OVERFLOW && isDurable()) {
+        } else if (copy() != null
+                && task.wantsOtherThan(
+                        isDurable() ? RemotePolicy.DURABLE : RemotePolicy.OVERFLOW)) {
             task.warn(Advice.jobManagersCounts(Options.REMOTE_POLICY));
         }
     }

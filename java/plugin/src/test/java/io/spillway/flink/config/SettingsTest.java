@@ -51,6 +51,7 @@ class SettingsTest {
             value = {
                 "spillway.release-policy | eager | scheduler, consumed, incremental",
                 "spillway.codec | lz4 | auto, fast, small, none",
+                "spillway.remote.policy | always | durable, overflow",
                 "spillway.remote.enabled | maybe | true, false",
                 "spillway.read-mode | 3 | pread, mmap",
                 "spillway.disk.max-size | plenty | a size above zero",
@@ -150,6 +151,7 @@ class SettingsTest {
         "spillway.read-mode, mmap, belongs to the cluster",
         "spillway.disk.max-size, 1gb, belongs to the cluster",
         "spillway.remote.dir, file:///elsewhere, belongs to the cluster",
+        "spillway.remote.policy, overflow, belongs to the cluster",
         "spillway.remote.enabled, true, no spillway.remote.dir",
         "spillway.codec, lz4, 'auto, fast'",
         "spillway.disk.max-size, plenty, a size",
