@@ -49,8 +49,9 @@ impl Estimate {
         let class = &mut self.classes[length][ratio_class(raw, stored_bytes)];
         class.raw_bytes += raw.len() as u64;
         let is_due = class.raw_bytes > class.due_bytes;
+        let is_free = lz4_bytes.is_some();
         let lz4_bytes = match lz4_bytes.or_else(|| is_due.then(|| plain_lz4_bytes(raw))) {
-            Some(sample) => class.learn(raw.len(), sample),
+            Some(sample) => class.learn(raw.len(), sample, is_free),
             None => class.predict(raw.len()),
         };
         self.totals.raw_bytes += raw.len() as u64;
@@ -61,7 +62,7 @@ impl Estimate {
 }
 
 impl Class {
-    fn learn(&mut self, raw_bytes: usize, lz4_bytes: usize) -> u64 {
+    fn learn(&mut self, raw_bytes: usize, lz4_bytes: usize, is_free: bool) -> u64 {
         let fade_in = |sum: &mut u32, bytes: usize| *sum = *sum - *sum / 8 + bytes as u32;
         if self.sampled_raw_bytes > 0 {
             let forecast = self.predict(raw_bytes) as usize;
@@ -71,6 +72,9 @@ impl Class {
         fade_in(&mut self.sampled_lz4_bytes, lz4_bytes);
         let pause = if 4 * self.missed_bytes > self.sampled_lz4_bytes {
             (self.raw_bytes / 64).clamp(MIN_UNSAMPLED_MIXED_BYTES, MAX_UNSAMPLED_BYTES)
+        } else if is_free && 32 * self.missed_bytes < self.sampled_lz4_bytes {
+            // The forecasts hold, and the encoder's next check will bring another sample.
+            self.raw_bytes.clamp(MIN_UNSAMPLED_BYTES, MAX_UNSAMPLED_BYTES)
         } else {
             (self.raw_bytes / 4).clamp(MIN_UNSAMPLED_BYTES, MAX_UNSAMPLED_BYTES)
         };
