@@ -153,7 +153,7 @@ public final class RemoteBenchmark {
                 () -> contenders.cluster(name).files().all().isEmpty());
         RemoteStore store = stores.get(name);
         if (store != null) {
-            Await.until("its copies are deleted", () -> store.copies() == 0);
+            store.awaitEmpty();
         }
         System.gc();
     }

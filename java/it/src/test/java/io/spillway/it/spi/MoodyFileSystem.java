@@ -3,6 +3,7 @@ package io.spillway.it.spi;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.URI;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.flink.core.fs.FSDataInputStream;
 import org.apache.flink.core.fs.FSDataOutputStream;
 import org.apache.flink.core.fs.FileSystem;
@@ -18,6 +19,9 @@ public final class MoodyFileSystem extends LocalFileSystem {
 
     static final Mood FINE = file -> {};
     static volatile Mood mood = FINE;
+
+    /** So many deletes answer false, as Flink's file systems do when they are refused. */
+    static final AtomicInteger DELETES_TO_REFUSE = new AtomicInteger();
 
     /** Flink finds it as a service. */
     public static final class Factory implements FileSystemFactory {
@@ -47,6 +51,12 @@ public final class MoodyFileSystem extends LocalFileSystem {
     public FSDataOutputStream create(Path file, WriteMode mode) throws IOException {
         consult(file);
         return super.create(file, mode);
+    }
+
+    @Override
+    public boolean delete(Path file, boolean isRecursive) throws IOException {
+        return DELETES_TO_REFUSE.getAndUpdate(left -> Math.max(0, left - 1)) == 0
+                && super.delete(file, isRecursive);
     }
 
     private static void consult(Path file) throws IOException {

@@ -47,6 +47,7 @@ class OverflowTest {
     @AfterEach
     void calmTheStore() {
         MoodyFileSystem.mood = MoodyFileSystem.FINE;
+        MoodyFileSystem.DELETES_TO_REFUSE.set(0);
     }
 
     private Copying copying(boolean isDurable) {
@@ -88,6 +89,17 @@ class OverflowTest {
         assertThat(pair.consumer().gauge("switchesToCopy")).isPositive();
         outputs.forEach(Output::release);
         pair.assertNothingLeft();
+    }
+
+    @Test
+    void theCheckAtTheStartDeletesItsFileOrFails() {
+        MoodyFileSystem.DELETES_TO_REFUSE.set(1);
+        copying(true);
+        assertThat(store).isEmptyDirectory();
+
+        MoodyFileSystem.DELETES_TO_REFUSE.set(Integer.MAX_VALUE);
+        assertThatThrownBy(() -> copying(true))
+                .hasMessageContainingAll("spillway.remote.dir", "cannot delete");
     }
 
     @Test

@@ -92,7 +92,8 @@ public final class RemoteFolder implements Serializable {
 
     private RemoteFolder tryOut() throws IOException {
         FileSystem files = path().getFileSystem();
-        Path probe = child("spillway-probe-" + UUID.randomUUID()).path();
+        RemoteFolder file = child("spillway-probe-" + UUID.randomUUID());
+        Path probe = file.path();
         try {
             try (FSDataOutputStream out = files.create(probe, FileSystem.WriteMode.OVERWRITE)) {
                 out.write(1);
@@ -102,9 +103,12 @@ public final class RemoteFolder implements Serializable {
                     throw new IOException("a file does not hold what was written");
                 }
             }
-        } finally {
+        } catch (IOException | RuntimeException failure) {
             files.delete(probe, false);
+            throw failure;
         }
+        // A store that refuses this would keep every copy for good.
+        file.deleteOrFail();
         // Other processes have other working directories.
         return new RemoteFolder(path().makeQualified(files).toString());
     }
@@ -160,18 +164,22 @@ public final class RemoteFolder implements Serializable {
     /** Deletes the folder with all in it, and logs a failure, since nobody waits for this. */
     public void delete() {
         try {
-            call(
-                    "delete",
-                    () -> {},
-                    files -> {
-                        if (!files.delete(path(), true) && files.exists(path())) {
-                            throw new IOException("it is still there");
-                        }
-                        return true;
-                    });
+            deleteOrFail();
         } catch (IOException failure) {
             LOG.warn("Spillway {}. It stays until somebody deletes it.", failure.getMessage());
         }
+    }
+
+    private void deleteOrFail() throws IOException {
+        call(
+                "delete",
+                () -> {},
+                files -> {
+                    if (!files.delete(path(), true) && files.exists(path())) {
+                        throw new IOException("it is still there");
+                    }
+                    return true;
+                });
     }
 
     private String explain(@Nullable Throwable failure) {
