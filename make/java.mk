@@ -26,9 +26,9 @@ jars: native ## Build the plugin for every supported Flink, or for FLINK=2.3 alo
 test-java: native
 	$(MAVEN) -Dflink=$(ONE_FLINK) $(if $(TESTS),-Dtest='$(TESTS)') package
 
-# The same without the binding's tests, which do not depend on Flink.
+# The same without the binding's tests, which do not depend on Flink. EXCEPT leaves out classes.
 test-flink: native
-	$(MAVEN) -Dflink=$(ONE_FLINK) -Dbinding.test.skip package
+	$(MAVEN) -Dflink=$(ONE_FLINK) -Dbinding.test.skip $(if $(EXCEPT),-Dsurefire.excludes='$(EXCEPT)') package
 
 # The plugin's own tests take seconds, and notice a method that a Flink version adds to a gate.
 test-plugins: native ## Compile the plugin and run its unit tests, for every supported Flink
