@@ -67,10 +67,13 @@ impl<'a> Attempts<'a> {
         plan.add_dictionaries(self.padded, &mut self.tools.splitter);
     }
 
-    /// The alphabet that suits the tails which this plan leaves.
-    pub(super) fn learn_alphabet(&mut self, plan: &Plan) -> Alphabet {
+    /// The alphabet that suits the tails which this plan leaves. None if they are no text: LZ4
+    /// hurries over bytes that it cannot shrink, and the letters compressor does not.
+    pub(super) fn learn_alphabet(&mut self, plan: &Plan) -> Option<Alphabet> {
         let Tools { splitter, speller, .. } = &mut *self.tools;
-        speller.learn(plan.tails(self.padded, splitter))
+        let tails = plan.tails(self.padded, splitter);
+        let (alphabet, bytes) = speller.learn(tails);
+        (16 * bytes < 15 * tails.len()).then_some(alphabet)
     }
 
     /// Returns the size of the payload.

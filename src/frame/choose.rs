@@ -210,8 +210,9 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
 /// LZ4 is the slowest step by far, so a clear gain pays for doing without it.
 fn spare_lz4(frame: &mut Attempts, plan: &mut Plan, bytes: usize, plain_bytes: usize) {
     let is_clear_gain = |bytes: usize| 4 * bytes < 3 * plain_bytes;
-    plan.alphabet = Some(frame.learn_alphabet(plan));
-    let spelt_bytes = frame.attempt(Recipe::Columns(plan));
+    plan.alphabet = frame.learn_alphabet(plan);
+    let spelt_bytes =
+        if plan.alphabet.is_some() { frame.attempt(Recipe::Columns(plan)) } else { bytes };
     if spelt_bytes > bytes + if is_clear_gain(spelt_bytes) { bytes / 8 } else { 0 } {
         plan.alphabet = None;
     }
@@ -222,5 +223,38 @@ fn spare_lz4(frame: &mut Attempts, plan: &mut Plan, bytes: usize, plain_bytes: u
         if 32 * bare_bytes >= 33 * bytes || 7 * bare_bytes >= 8 * spelt_bytes {
             plan.raw_tail_bytes = SHORT_TAIL_BYTES;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frame::attempts::Tools;
+    use crate::frame::columns::PADDING_BYTES;
+    use crate::frame::samples::{FRAME_BYTES, Field, Table, fill};
+    use rand::{Rng, SeedableRng, rngs::SmallRng};
+
+    fn plan_for_tails_of(bytes: std::ops::RangeInclusive<u8>) -> Plan {
+        let mut table = Table::new(&[Field::Number(8); 3], 1);
+        let mut random = SmallRng::seed_from_u64(2);
+        let mut padded = fill(FRAME_BYTES, || {
+            let mut row = table.record();
+            row.extend(
+                (0..random.random_range(40..200)).map(|_| random.random_range(bytes.clone())),
+            );
+            row[3] = row.len() as u8 - 4;
+            row
+        });
+        padded.extend([0; PADDING_BYTES]);
+        let mut tools = Tools::default();
+        let mut frame = Attempts::new(&padded, Compressor::Lz4, &mut tools);
+        let plain_bytes = frame.attempt(Recipe::Plain);
+        find_shape(&mut frame, plain_bytes).and_then(|shape| shape.plan).unwrap()
+    }
+
+    #[test]
+    fn only_tails_that_letters_shrink_get_an_alphabet() {
+        assert!(plan_for_tails_of(b'a'..=b'z').alphabet.is_some());
+        assert!(plan_for_tails_of(0..=255).alphabet.is_none());
     }
 }

@@ -41,7 +41,7 @@ pub fn decode_with_all(payload: &[u8], raw_bytes: usize) -> Option<Vec<u8>> {
 /// Compresses `text` in the alphabet of `sample`. Panics unless all routines agree, and give it back.
 pub fn compress_with_all(sample: &[u8], text: &[u8]) -> Vec<u8> {
     let mut speller = Speller::default();
-    let alphabet = speller.learn(sample);
+    let (alphabet, _) = speller.learn(sample);
     let payload = agreed(|routine| {
         let mut output = Buffer::default();
         routine.compress(&mut speller, &alphabet, text, &mut output);

@@ -34,9 +34,10 @@ pub(in crate::frame) struct Speller {
 }
 
 impl Speller {
-    /// The alphabet in which `text` is shortest.
-    pub(in crate::frame) fn learn(&mut self, text: &[u8]) -> Alphabet {
-        let length = self.drop_repeats(text, &mut Buffer::default());
+    /// The alphabet in which `text` is shortest, and about how many bytes it takes there.
+    pub(in crate::frame) fn learn(&mut self, text: &[u8]) -> (Alphabet, usize) {
+        let mut repeats = Buffer::default();
+        let length = self.drop_repeats(text, &mut repeats);
         let mut counts = [0; 256];
         self.rest[..length].iter().for_each(|&byte| counts[usize::from(byte)] += 1);
         let mut letters: Vec<u8> = (0..UNCODED).collect();
@@ -47,10 +48,11 @@ impl Speller {
             letters.len() + packed_bytes(length, code_bits) + length - coded
         };
         let code_bits = (1..=MAX_CODE_BITS).min_by_key(bytes_with).expect("some sizes");
+        let bytes = repeats.len() + bytes_with(&code_bits);
         letters.truncate((1 << code_bits) - 1);
         let mut codes = [0; UNCODED as usize + 1];
         (1..).zip(&letters).for_each(|(code, &letter)| codes[usize::from(letter)] = code);
-        Alphabet { code_bits, letters, codes }
+        (Alphabet { code_bits, letters, codes }, bytes)
     }
 
     #[inline(always)]
