@@ -91,6 +91,10 @@ public final class S3Store implements RemoteStore {
         try {
             Await.until("SeaweedFS makes a bucket", () -> store.put("", ""));
             Await.until("SeaweedFS takes data", () -> store.put("/ready", "x".repeat(1 << 20)));
+            // Until then it holds writes back, and carries them out after their client gave up.
+            Await.until(
+                    "SeaweedFS has made its first seven volumes",
+                    () -> Files.readString(store.log()).contains("Registered Volume 7 "));
             return store;
         } catch (Exception failure) {
             store.close();
