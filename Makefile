@@ -1,6 +1,7 @@
 # `make help` lists the targets. Each file in make/ holds one group of them.
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+COMMIT := $(shell sh make/commit.sh)
 FLINKS := 1.20 2.0 2.1 2.2 2.3
 # The version that a single run uses: FLINK if given, or else the newest.
 ONE_FLINK := $(or $(FLINK),$(lastword $(FLINKS)))
@@ -10,8 +11,9 @@ endif
 
 CARGO ?= cargo
 MVN ?= mvn
-MAVEN = $(MVN) -B -ntp -f java/pom.xml
-JAVA := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/java,java)
+MAVEN = $(MVN) -B -ntp -f java/pom.xml -Dspillway.commit=$(COMMIT)
+JDK_BIN := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/)
+JAVA := $(JDK_BIN)java
 JAVA_BUILD := target/java/flink-$(ONE_FLINK)
 
 # $(call package,MODULE) builds a Maven module and what it needs.

@@ -4,7 +4,7 @@
 
   <groupId>io.spillway</groupId>
   <artifactId>spillway-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>Spillway</name>
   <description>A native store for Apache Flink's batch shuffle</description>
@@ -30,6 +30,8 @@
     <!-- The shipped modules lower this to 11. -->
     <maven.compiler.release>17</maven.compiler.release>
     <spillway.root>${project.basedir}/../..</spillway.root>
+    <!-- make passes the commit. -->
+    <spillway.commit>unknown</spillway.commit>
     <!-- Each Flink version, and the lint run, builds in a folder of its own. -->
     <spillway.variant>flink-${flink.minor}</spillway.variant>
     <spillway.build>${maven.multiModuleProjectDirectory}/../target/java/${spillway.variant}</spillway.build>
@@ -114,6 +116,15 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.5.1</version>
+          <configuration>
+            <archive>
+              <manifestEntries>
+                <Implementation-Title>Spillway</Implementation-Title>
+                <Implementation-Version>${project.version}</Implementation-Version>
+                <Spillway-Commit>${spillway.commit}</Spillway-Commit>
+              </manifestEntries>
+            </archive>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>

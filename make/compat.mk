@@ -1,12 +1,12 @@
-.PHONY: test-compat compat-c compat-rust compat-java compat-fixtures compat-cluster compat-semver compat-japicmp deny
+.PHONY: test-compat compat-c compat-rust compat-java compat-fixtures compat-cluster compat-libraries deny
 
 FIXTURES := tests/compat/released
-PLUGIN_JAR = target/jars/spillway-flink-$(ONE_FLINK)-$(VERSION).jar
 
 test: compat-c compat-rust compat-java
 
-test-compat: compat-c compat-rust compat-java ## Only the tests of what release 0.1.0 promised
+test-compat: compat-c compat-rust compat-java ## Only the tests of what the last release promised
 	$(CARGO) test --locked --all-features --test compat
+	$(CARGO) test --locked --all-features --lib released_copies
 	$(MAKE) test-java TESTS=ReleasedNamesTest
 
 # A program that was linked against the release looks for its soname, whatever today's is.
@@ -18,49 +18,54 @@ compat-c: test-c-library
 compat-rust:
 	$(CARGO) run -q --locked --all-features --example released target | diff $(FIXTURES)/release.out -
 
-# grep prints each released member that is gone.
 compat-java: test-plugin-jar
-	$(JAVA) -cp $(PLUGIN_JAR) $(FIXTURES)/Release.java target | diff $(FIXTURES)/release.out -
-	sh tests/compat/java-api.sh $(PLUGIN_JAR) > target/java-api.txt
-	! grep -vxFf target/java-api.txt $(FIXTURES)/java-api.txt
+	$(JDK_BIN)javac -cp $(PLUGIN_JAR) -d target/compat $(FIXTURES)/*.java
+	$(JAVA) -cp $(PLUGIN_JAR):target/compat Release target | diff $(FIXTURES)/release.out -
 
-# The rest needs the release itself, and so the repository's history.
-RELEASED_COMMIT := ba5fb4a
-RELEASED := target/released
-RELEASED_JAR := $(RELEASED)/target/jars/spillway-flink-2.3-0.1.0.jar
+# The rest builds the releases themselves, and so needs the repository's history.
+FORMAT_1_RELEASE := target/releases/ba5fb4a
+LAST_RELEASE := target/releases/41247dc
+RELEASES := $(FORMAT_1_RELEASE) $(LAST_RELEASE)
+RELEASED_JAR := $(LAST_RELEASE)/target/jars/spillway-flink-2.3-0.1.0.jar
+RELEASED_LIBRARIES = $(RELEASES:%=%/target/release/$(SHARED_LIBRARY))
 
-$(RELEASED)/Makefile:
-	mkdir -p $(@D)
-	git archive -o $(RELEASED).tar $(RELEASED_COMMIT)
-	tar -xf $(RELEASED).tar -C $(@D)
-	rm $(RELEASED).tar
+$(RELEASES):
+	mkdir -p $@.part
+	git archive -o $@.tar $(@F)
+	tar -xf $@.tar -C $@.part
+	rm $@.tar
+	mv $@.part $@
 
-$(RELEASED_JAR): | $(RELEASED)/Makefile
-	$(MAKE) -C $(RELEASED) jars FLINK=2.3
+$(RELEASED_JAR): | $(LAST_RELEASE)
+	$(MAKE) -C $(LAST_RELEASE) jars FLINK=2.3
 
-compat-fixtures: $(RELEASED_JAR)
-	mkdir -p $(RELEASED)/examples/fixtures
-	cp tests/compat/cases.rs $(RELEASED)/examples/fixtures/
-	cp tests/compat/write_fixtures.rs $(RELEASED)/examples/fixtures/main.rs
-	cd $(RELEASED) && $(CARGO) run --locked --all-features --example fixtures '$(CURDIR)/$(FIXTURES)/files'
-	cd $(RELEASED) && $(CARGO) build --locked --all-features --bin spillway
-	cd $(FIXTURES) && '$(CURDIR)/$(RELEASED)/target/debug/spillway' inspect --json files > inspect.json
-	sh tests/compat/java-api.sh $(RELEASED_JAR) > $(FIXTURES)/java-api.txt
+# $(call write_fixtures,RELEASE,FORMAT)
+define write_fixtures
+	mkdir -p $(1)/examples/fixtures $(FIXTURES)/format-$(2)
+	cp tests/compat/cases.rs $(1)/examples/fixtures/
+	cp tests/compat/write_fixtures.rs $(1)/examples/fixtures/main.rs
+	cd $(1) && $(CARGO) run --locked --all-features --example fixtures $(2) '$(CURDIR)/$(FIXTURES)/format-$(2)'
+endef
+
+# Each run draws new ids, which $(FIXTURES)/copies/README.md lists.
+compat-fixtures: $(RELEASES)
+	$(call write_fixtures,$(FORMAT_1_RELEASE),1)
+	$(call write_fixtures,$(LAST_RELEASE),2)
+	$(MAKE) -C $(LAST_RELEASE) bench-classes FLINK=2.3
+	rm -rf $(FIXTURES)/copies/spillway-run
+	jars=$$(cat $(LAST_RELEASE)/target/java/flink-2.3/spillway-bench/classpath) && \
+	  $(JDK_BIN)javac -proc:none -cp "$$jars" -d target/compat tests/compat/WriteCopies.java && \
+	  $(JAVA) -cp "$$jars:target/compat" io.spillway.testkit.spi.WriteCopies $(FIXTURES)/copies/spillway-run target
 
 compat-cluster: $(RELEASED_JAR) cluster-setup ## Run released and current TaskManagers in one cluster (builds the release)
 	JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 $(MAVEN) -Dflink=$(CLUSTER_FLINK) -pl it -am \
 	  -Dtest=ReleasedClusterTest -Dtest.excludedGroups= \
 	  $(CLUSTER_PROPERTIES) -Dspillway.released.jar=$(abspath $(RELEASED_JAR)) package
 
-compat-japicmp: $(RELEASED_JAR) ## Compare the Java API with the release's, by japicmp (builds the release)
-	$(MAKE) jars FLINK=2.3
-	$(MVN) -B -ntp -f tests/compat/japicmp.xml japicmp:cmp \
-	  -Dreleased.jar=$(abspath $(RELEASED_JAR)) -Dcurrent.jar=$(call plugin_jar,2.3)
-
-# Without the release type, a new version number would excuse any break.
-compat-semver: ## Compare the Rust API with the release's (needs cargo-semver-checks)
-	$(call needs,$(CARGO) semver-checks --version,cargo-semver-checks)
-	$(CARGO) semver-checks --baseline-rev $(RELEASED_COMMIT) --release-type minor --all-features
+compat-libraries: native $(RELEASES) ## Check that the binding refuses the released libraries (builds them)
+	for release in $(RELEASES); do $(MAKE) -C $$release library || exit; done
+	$(MAVEN) -pl binding -am -Dtest='LoadingTest#theLibrariesOfEarlierReleasesAreRefused' \
+	  -Dspillway.released.libraries='$(abspath $(RELEASED_LIBRARIES))' test
 
 deny: ## Check the crates' licences, sources and advisories (needs cargo-deny; CHECKS=licenses picks)
 	$(call needs,$(CARGO) deny --version,cargo-deny)

@@ -6,7 +6,7 @@ PORTABLE_GLIBC := 2.17
 PORTABLE_TARGETS := $(PORTABLE_CPUS:%=%-unknown-linux-gnu)
 PORTABLE := target/portable
 ZIG_TOOLS := $(CURDIR)/target/tools
-WITH_ZIG = PATH="$(ZIG_TOOLS)/bin:$$PATH" CARGO_TARGET_DIR=$(PORTABLE)/cargo CARGO_PROFILE_RELEASE_DEBUG=false
+WITH_ZIG = SPILLWAY_COMMIT=$(COMMIT) PATH="$(ZIG_TOOLS)/bin:$$PATH" CARGO_TARGET_DIR=$(PORTABLE)/cargo CARGO_PROFILE_RELEASE_DEBUG=false
 
 # $(call needs,COMMAND,WHAT) stops with a clear message unless the command succeeds.
 needs = @$(1) >/dev/null 2>&1 || { echo 'This needs $(2).' >&2; exit 1; }

@@ -15,7 +15,7 @@ lint-rust:
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
 
 cli: ## Build the `spillway` command, as target/cli/release/spillway
-	$(CARGO) build --locked --release --no-default-features --features cli --bin spillway --target-dir target/cli
+	SPILLWAY_COMMIT=$(COMMIT) $(CARGO) build --locked --release --no-default-features --features cli --bin spillway --target-dir target/cli
 
 bench-codecs: ## Measure the codecs and the scatter with Criterion
 	$(CARGO) bench --locked --bench write

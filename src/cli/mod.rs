@@ -6,6 +6,8 @@ mod inspect;
 mod jobs;
 mod parts;
 mod progress;
+#[cfg(test)]
+mod released_copies;
 mod scan;
 mod verify;
 
@@ -24,11 +26,13 @@ use std::process::ExitCode;
 
 /// Looks into Spillway's partition files. It only reads, and is safe beside a running TaskManager.
 #[derive(Parser)]
-#[command(name = "spillway", version, after_help = EXIT_CODES)]
+#[command(name = "spillway", version = BUILD, after_help = EXIT_CODES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
+
+const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), " (commit ", env!("SPILLWAY_COMMIT"), ")");
 
 const EXIT_CODES: &str = "Exit status: 0 if every file is whole; 1 if one is damaged, unfinished, \
                           foreign or unreadable; 2 for bad arguments.";

@@ -1,4 +1,4 @@
-//! The decoder of the rows filter, which Spillway 0.1 wrote and the column filter replaces.
+//! The decoder of the rows filter, which files of format 1 use and the column filter replaces.
 //!
 //! Its input is a preamble, the heads of the records, each XORed with the one before and all packed,
 //! and their tails.

@@ -1,5 +1,5 @@
-//! What the files in `released/files` hold. The released library wrote them from this very source,
-//! so a change here needs `make compat-fixtures`.
+//! What the files in `released/format-*` hold. The released libraries wrote them from this very
+//! source, so a change here needs `make compat-fixtures`.
 
 use spillway::{Codec, ReleasePolicy, Target};
 use std::ops::Range;
@@ -9,6 +9,7 @@ pub const SUBPARTITIONS: u32 = 4;
 
 /// One file.
 pub struct Case {
+    pub format: u32,
     pub name: &'static str,
     /// The method that `codec` picks for `record`, by the name that `spillway inspect` gives it.
     pub method: &'static str,
@@ -26,9 +27,10 @@ pub enum Entry {
     Event(Vec<u8>),
 }
 
-pub fn all() -> [Case; 9] {
+pub fn all() -> Vec<Case> {
     use ReleasePolicy::{Consumed, Incremental, Scheduler};
-    let case = |method, codec, policy, self_delimiting, record| Case {
+    let case = |format, method, codec, policy, self_delimiting, record| Case {
+        format,
         name: method,
         method,
         codec,
@@ -37,20 +39,37 @@ pub fn all() -> [Case; 9] {
         freed: 0..0,
         record,
     };
-    [
-        case("raw", Codec::None, Scheduler, false, numbers as fn(u64) -> Vec<u8>),
-        case("pack", Codec::Fast, Consumed, false, numbers),
-        case("lz4", Codec::Auto, Incremental, true, words),
-        case("pack+lz4", Codec::Auto, Scheduler, true, sparse),
-        case("zstd", Codec::Small, Consumed, true, words),
-        case("pack+zstd", Codec::Small, Incremental, true, numbers),
-        case("rows+lz4", Codec::Auto, Consumed, false, row),
-        case("rows+zstd", Codec::Small, Scheduler, false, row),
-        Case { name: "freed", freed: 1..2, ..case("raw", Codec::None, Incremental, false, row) },
+    let freed = |case| Case { name: "freed", freed: 1..2, ..case };
+    vec![
+        case(1, "raw", Codec::None, Scheduler, false, numbers as fn(u64) -> Vec<u8>),
+        case(1, "pack", Codec::Fast, Consumed, false, numbers),
+        case(1, "lz4", Codec::Auto, Incremental, true, words),
+        case(1, "pack+lz4", Codec::Auto, Scheduler, true, sparse),
+        case(1, "zstd", Codec::Small, Consumed, true, words),
+        case(1, "pack+zstd", Codec::Small, Incremental, true, numbers),
+        case(1, "rows+lz4", Codec::Auto, Consumed, false, row),
+        case(1, "rows+zstd", Codec::Small, Scheduler, false, row),
+        freed(case(1, "raw", Codec::None, Incremental, false, row)),
+        case(2, "raw", Codec::None, Scheduler, false, numbers),
+        case(2, "pack", Codec::Fast, Consumed, true, numbers),
+        case(2, "lz4", Codec::Auto, Incremental, true, words),
+        case(2, "pack+lz4", Codec::Auto, Scheduler, true, sparse),
+        case(2, "zstd", Codec::Small, Consumed, true, words),
+        case(2, "pack+zstd", Codec::Small, Incremental, true, numbers),
+        case(2, "columns", Codec::Fast, Scheduler, false, numbers),
+        case(2, "columns+lz4", Codec::Auto, Consumed, false, row),
+        case(2, "columns+zstd", Codec::Small, Scheduler, false, row),
+        case(2, "columns+letters", Codec::Auto, Scheduler, false, name),
+        freed(case(2, "raw", Codec::None, Incremental, false, row)),
     ]
 }
 
 impl Case {
+    /// Within `released`.
+    pub fn path(&self) -> String {
+        format!("format-{}/{}.spill", self.format, self.name)
+    }
+
     /// All that is written, in order: each kind of region, and records from empty to two frames.
     pub fn entries(&self) -> Vec<Entry> {
         let unicast = |index: u64| {
@@ -93,4 +112,9 @@ fn row(index: u64) -> Vec<u8> {
     let head =
         (0..8).flat_map(|field| (random(0, field) ^ (random(index, field) % 16)).to_le_bytes());
     head.chain(words(index)).collect()
+}
+
+fn name(index: u64) -> Vec<u8> {
+    let letters = (0..20 + random(index, 63) % 20).map(|at| b'a' + (random(index, at) % 14) as u8);
+    numbers(index).into_iter().chain(letters).collect()
 }

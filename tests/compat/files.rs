@@ -1,10 +1,9 @@
-//! What the released library wrote and sent gives the same records today.
+//! What the released libraries wrote gives the same records today.
 
 use crate::cases::{self, Case, Entry};
 use crate::released;
 use spillway::limits::MAX_FRAME_BYTES;
 use spillway::{Chunk, Decoder, ErrorKind, FinishedFile, Item, Target, Wait};
-use std::fs;
 
 /// The records and events that one subpartition's consumer gets.
 fn entries_for(case: &Case, subpartition: u32) -> Vec<Entry> {
@@ -39,17 +38,6 @@ fn decode(mut frames: &[u8]) -> spillway::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-#[test]
-fn frames_from_a_released_view_decode_and_are_still_checked() {
-    for case in cases::all() {
-        let mut frames = fs::read(released(&format!("files/{}.frames", case.name))).unwrap();
-        assert!(decode(&frames).unwrap() == bytes_for(&case, 0), "{} differs", case.name);
-
-        *frames.last_mut().unwrap() ^= 1;
-        assert_eq!(decode(&frames).unwrap_err().kind(), ErrorKind::Damaged, "{}", case.name);
-    }
-}
-
 /// The records and events of one subpartition of a file.
 fn read(file: &FinishedFile, subpartition: u32) -> spillway::Result<Vec<Entry>> {
     let (mut view, mut entries) = (file.open_view(subpartition..subpartition + 1)?, Vec::new());
@@ -75,9 +63,9 @@ fn frames_of(file: &FinishedFile, subpartition: u32) -> Vec<u8> {
 }
 
 #[test]
-fn files_of_the_release_open_and_give_the_same_records() {
+fn files_of_each_format_open_and_give_the_same_records() {
     for case in cases::all() {
-        let file = FinishedFile::open(released(&format!("files/{}.spill", case.name))).unwrap();
+        let file = FinishedFile::open(released(&case.path())).unwrap();
         assert_eq!(file.subpartitions(), cases::SUBPARTITIONS);
         for subpartition in 0..cases::SUBPARTITIONS {
             if case.freed.contains(&subpartition) {
@@ -85,10 +73,10 @@ fn files_of_the_release_open_and_give_the_same_records() {
                 continue;
             }
             let bytes = decode(&frames_of(&file, subpartition)).unwrap();
-            assert!(bytes == bytes_for(&case, subpartition), "{} differs", case.name);
+            assert!(bytes == bytes_for(&case, subpartition), "{} differs", case.path());
             if !case.self_delimiting {
                 let entries = read(&file, subpartition).unwrap();
-                assert!(entries == entries_for(&case, subpartition), "{} differs", case.name);
+                assert!(entries == entries_for(&case, subpartition), "{} differs", case.path());
             }
         }
     }

@@ -1,7 +1,6 @@
-//! The promises of release 0.1.0. Everything in `released/` is that release's own, and never changes.
+//! What the releases promised. The header, examples and files in `released/` are their own.
 #![cfg(not(spillway_loom))]
 
-mod api;
 // Some of its fields serve only the program that wrote the files.
 #[allow(dead_code)]
 mod cases;

@@ -1,4 +1,4 @@
-//! Writes the files in `released/files`. `make compat-fixtures` runs it on the released library.
+//! Writes the files of one format. `make compat-fixtures` runs it on the release that has it.
 
 // Some of its fields serve only the tests.
 #[allow(dead_code)]
@@ -16,8 +16,12 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const FRAME_BYTES: usize = 4 << 10;
 
 fn main() -> Result<()> {
-    let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("name the folder to write to")?);
-    cases::all().iter().try_for_each(|case| write(case, &folder))
+    let arguments: Vec<_> = std::env::args().collect();
+    let [_, format, folder] = &arguments[..] else {
+        return Err("name the format, and the folder to write to".into());
+    };
+    let of_format = |case: &&Case| case.format.to_string() == *format;
+    cases::all().iter().filter(of_format).try_for_each(|case| write(case, folder.as_ref()))
 }
 
 fn write(case: &Case, folder: &Path) -> Result<()> {
@@ -39,13 +43,12 @@ fn write(case: &Case, folder: &Path) -> Result<()> {
     }
     writer.finish()?;
     if !case.freed.is_empty() {
-        frames_of(&partition, case.freed.clone())?;
+        consume(&partition, case.freed.clone())?;
         store.wait_for_cleanup();
         assert!(store.stats().bytes_freed_early > 0, "{} has no hole", case.name);
     }
     let file = only_entry(&only_entry(scratch.path())?)?;
     fs::write(folder.join(format!("{}.spill", case.name)), fs::read(file)?)?;
-    fs::write(folder.join(format!("{}.frames", case.name)), frames_of(&partition, 0..1)?)?;
     Ok(())
 }
 
@@ -53,14 +56,8 @@ fn only_entry(folder: &Path) -> Result<PathBuf> {
     Ok(fs::read_dir(folder)?.next().ok_or("the store wrote nothing")??.path())
 }
 
-fn frames_of(partition: &Partition, subpartitions: Range<u32>) -> Result<Vec<u8>> {
+fn consume(partition: &Partition, subpartitions: Range<u32>) -> Result<()> {
     let mut view = partition.open_view(subpartitions, None)?;
-    let (mut frames, mut buffer) = (Vec::new(), [0; FRAME_BYTES]);
-    loop {
-        match view.read_frames(&mut buffer, Wait::ForDisk)? {
-            Chunk::Frames(bytes) => frames.extend(&buffer[..bytes]),
-            Chunk::Event(_) | Chunk::Pending => {}
-            Chunk::End => return Ok(frames),
-        }
-    }
+    while view.read_frames(&mut [0; FRAME_BYTES], Wait::ForDisk)? != Chunk::End {}
+    Ok(())
 }

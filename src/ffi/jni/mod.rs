@@ -7,6 +7,7 @@ mod buffers;
 mod command;
 mod copy;
 mod file;
+mod interface;
 mod store;
 mod stream;
 mod upcalls;
@@ -49,21 +50,31 @@ fn enter<'local, T: Default>(
     .resolve::<ThrowRuntimeExAndDefault>()
 }
 
-/// Defines static native methods, each inside [`enter`].
+/// Defines a module's static native methods, each inside [`enter`], and lists them for [`interface`].
 macro_rules! natives {
     ($(
         $symbol:literal
         fn $name:ident($env:tt $(, $argument:ident: $type:ty)* $(,)?) -> $result:ty $body:block
-    )*) => {$(
-        #[unsafe(export_name = concat!("Java_io_spillway_Native_", $symbol))]
-        extern "system" fn $name<'local>(
-            env: jni::EnvUnowned<'local>,
-            _class: jni::objects::JClass<'local>,
-            $($argument: $type),*
-        ) -> $result {
-            super::enter(env, |$env| $body)
+    )*) => {
+        $(
+            #[unsafe(export_name = concat!("Java_io_spillway_Native_", $symbol))]
+            extern "system" fn $name<'local>(
+                env: jni::EnvUnowned<'local>,
+                _class: jni::objects::JClass<'local>,
+                $($argument: $type),*
+            ) -> $result {
+                super::enter(env, |$env| $body)
+            }
+        )*
+
+        pub(super) fn signatures<'local>() -> Vec<String> {
+            use super::interface::JavaType;
+            vec![$({
+                let arguments: &[&str] = &[$(<$type>::NAME),*];
+                format!("{} {}({})", <$result>::NAME, $symbol, arguments.join(", "))
+            }),*]
         }
-    )*};
+    };
 }
 use natives;
 

@@ -28,11 +28,6 @@ fn label_of(owner: &str) -> crate::Result<Label> {
 }
 
 natives! {
-    "version"
-    fn version(env) -> JByteArray<'local> {
-        Ok(env.byte_array_from_slice(crate::VERSION.as_bytes())?)
-    }
-
     "cpuPath"
     fn cpu_path(env) -> JByteArray<'local> {
         Ok(env.byte_array_from_slice(crate::cpu_path().as_bytes())?)

@@ -93,7 +93,7 @@
 // One record.
 #define SPILLWAY_CONTENT_RECORD 1
 
-// Whole frames, for `spillway_decoder_decode`.
+// Whole frames, for `spillway_frame_decoder_decode`.
 #define SPILLWAY_CONTENT_FRAMES 2
 
 // One event, verified and as it was written.
@@ -102,7 +102,7 @@
 // Nothing yet. The view's listener is called when it is worth reading again.
 #define SPILLWAY_CONTENT_PENDING 4
 
-// Nothing: the view has read its subpartitions to their end.
+// Nothing more. Once a read has answered this, the view has read its subpartitions to their end.
 #define SPILLWAY_CONTENT_END 5
 
 // The greatest frame size of any store. A buffer of this size fits any frame, encoded or decoded,
@@ -114,6 +114,43 @@
 
 // `SPILLWAY_OK` or an error. The numbers never change, but there may be more of them in future.
 typedef int32_t spillway_status;
+
+// A handle to a decoder. It follows the frames of one view, to notice one that is lost, repeated
+// or out of order. It needs no store, and calls on it take turns.
+typedef uint64_t spillway_frame_decoder;
+
+// A decoder's state in the caller's memory. Start with a zeroed one. It needs no close, and is for
+// one thread at a time. New code should use `spillway_frame_decoder`, which the library checks.
+typedef struct spillway_decoder {
+    // How many frames it has decoded.
+    uint64_t frames_decoded;
+} spillway_decoder;
+
+// A handle to the file of a finished partition, of this version of Spillway or an earlier one. It
+// only reads, and needs no store and no threads.
+typedef uint64_t spillway_file;
+
+// The bytes of a file that is kept anywhere, under the rules of `spillway_callback`.
+typedef struct spillway_source {
+    // Fills all `length` bytes of `buffer` from `offset` on, and returns 0, or else an `errno`
+    // value. It is never asked for bytes past `file_bytes`. It runs inside the calls that open or
+    // read, so on several threads at once if they do.
+    int32_t (*read)(void *context, uint64_t offset, void *buffer, size_t length);
+    // Passed to both functions.
+    void *context;
+    // Runs exactly once, when the file and all its views are closed. May be NULL.
+    void (*destroy)(void *context);
+    // The length of the file.
+    uint64_t file_bytes;
+} spillway_source;
+
+// A handle to a view: one consumer's cursor over a range of subpartitions.
+//
+// Each subpartition's records come in the order written. Broadcast records and events come once
+// for each subpartition in the range. A view is read either as records or as frames, and the other
+// way then gives `SPILLWAY_INVALID_STATE`. After `SPILLWAY_DAMAGED` or `SPILLWAY_RELEASED`, every
+// read fails: neither ever looks like the end.
+typedef uint64_t spillway_view;
 
 // A receiver of log lines, under the rules of `spillway_callback`.
 //
@@ -207,7 +244,7 @@ typedef struct spillway_stats {
     uint64_t live_partitions;
     // Views neither closed nor released.
     uint64_t live_views;
-    // Partition files that are open now.
+    // Partition files that are open now, whether in use or kept for the next view.
     uint64_t open_files;
     // Partitions ended by a release call, a failed writer or the store's close.
     uint64_t released_by_scheduler;
@@ -223,15 +260,9 @@ typedef struct spillway_stats {
     uint64_t read_memory_bytes;
     // Time spent in file calls that may wait for the disk, summed over threads.
     uint64_t disk_wait_nanos;
+    // Files of released partitions that could not be deleted yet. The store keeps trying.
+    uint64_t undeleted_files;
 } spillway_stats;
-
-// A handle to a view: one consumer's cursor over a range of subpartitions.
-//
-// Each subpartition's records come in the order written. Broadcast records and events come once
-// for each subpartition in the range. A view is read either as records or as frames, and the other
-// way then gives `SPILLWAY_INVALID_STATE`. After `SPILLWAY_DAMAGED` or `SPILLWAY_RELEASED`, every
-// read fails: neither ever looks like the end.
-typedef uint64_t spillway_view;
 
 // What a read found.
 typedef struct spillway_item {
@@ -242,13 +273,6 @@ typedef struct spillway_item {
     // In bytes.
     size_t length;
 } spillway_item;
-
-// Follows the frames of one view, to notice one that is lost, repeated or out of order. Start with
-// a zeroed one. It needs no store and no close, and is for one thread at a time.
-typedef struct spillway_decoder {
-    // How many frames it has decoded.
-    uint64_t frames_decoded;
-} spillway_decoder;
 
 // Describes one record of a batch.
 typedef struct spillway_batch_entry {
@@ -300,6 +324,69 @@ typedef struct spillway_batch_entry {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Makes a decoder that expects a view's first frame. The caller closes `*decoder`.
+spillway_status spillway_frame_decoder_open(spillway_frame_decoder *decoder);
+
+// Verifies and decodes as many of `frames` as fit `output`, at the far end of any transport. It
+// takes `*consumed` bytes and writes `*produced`. Call it again with the rest.
+//
+// The output is the view's records back to back, each behind its four-byte, big-endian length
+// unless the partition is self-delimiting. A record may span calls.
+//
+// A frame that is altered, cut short or out of order gives `SPILLWAY_DAMAGED`. An output that
+// cannot hold the first frame gives `SPILLWAY_BUFFER_TOO_SMALL`: the store's frame size always
+// can. Buffers that overlap give `SPILLWAY_INVALID_ARGUMENT`. A failure leaves the decoder as it
+// was.
+spillway_status spillway_frame_decoder_decode(spillway_frame_decoder decoder,
+                                              const void *frames,
+                                              size_t length,
+                                              void *output,
+                                              size_t capacity,
+                                              size_t *consumed,
+                                              size_t *produced);
+
+// Closes the decoder, after waiting for a call that is running.
+spillway_status spillway_frame_decoder_close(spillway_frame_decoder decoder);
+
+// As `spillway_frame_decoder_decode`, with the state in `*decoder`.
+spillway_status spillway_decoder_decode(struct spillway_decoder *decoder,
+                                        const void *frames,
+                                        size_t length,
+                                        void *output,
+                                        size_t capacity,
+                                        size_t *consumed,
+                                        size_t *produced);
+
+// Opens the file at `path`. The caller closes `*file`.
+//
+// A file that cannot be read gives `SPILLWAY_IO`, one that is unfinished or no partition at all
+// `SPILLWAY_DAMAGED`, and one of a newer format `SPILLWAY_UNSUPPORTED_VERSION`.
+spillway_status spillway_file_open(const char *path, spillway_file *file);
+
+// As `spillway_file_open`, for a file whose bytes come from `source`. Errors call it by `name`. A
+// failure of the source gives `SPILLWAY_IO`.
+spillway_status spillway_file_open_source(const char *name,
+                                          const struct spillway_source *source,
+                                          spillway_file *file);
+
+// Sets `*subpartitions` to how many the file's partition has.
+spillway_status spillway_file_get_subpartitions(spillway_file file, uint32_t *subpartitions);
+
+// Opens a view of the subpartitions from `start` up to but without `end`. The caller closes
+// `*view`, which may outlive the file. It consumes nothing.
+//
+// The view takes only `SPILLWAY_WAIT_FOR_DISK`, and a buffer of `SPILLWAY_MAX_FRAME_BYTES` fits
+// its frames. A range that is empty or out of bounds gives `SPILLWAY_INVALID_ARGUMENT`. A
+// subpartition that `SPILLWAY_POLICY_INCREMENTAL` has freed gives `SPILLWAY_NOT_FOUND`: here, or
+// at the read that finds its frames gone.
+spillway_status spillway_file_open_view(spillway_file file,
+                                        uint32_t start,
+                                        uint32_t end,
+                                        spillway_view *view);
+
+// Closes the handle. The handles of its views stay the caller's to read and to close.
+spillway_status spillway_file_close(spillway_file file);
 
 // Returns the library's version, such as "0.1.0". The text is the library's, and lasts for ever.
 const char *spillway_version(void);
@@ -409,30 +496,12 @@ spillway_status spillway_view_read_frames(spillway_view view,
 // `SPILLWAY_WAIT_` value.
 //
 // For frames, at least `length` bytes of them come before anything else. An event that is
-// announced can be read without the disk.
+// announced can be read without the disk. An end that is only announced does not count as read.
 spillway_status spillway_view_peek(spillway_view view, int32_t wait, struct spillway_item *item);
 
 // Closes the view, after waiting for a call that is running. If that completes the partition's
 // consumption, its `on_consumed` runs before this returns.
 spillway_status spillway_view_close(spillway_view view);
-
-// Verifies and decodes as many of `frames` as fit `output`, at the far end of any transport. It
-// takes `*consumed` bytes and writes `*produced`. Call it again with the rest.
-//
-// The output is the view's records back to back, each behind its four-byte, big-endian length
-// unless the partition is self-delimiting. A record may span calls.
-//
-// A frame that is altered, cut short or out of order gives `SPILLWAY_DAMAGED`. An output that
-// cannot hold the first frame gives `SPILLWAY_BUFFER_TOO_SMALL`: the store's frame size always
-// can. Buffers that overlap give `SPILLWAY_INVALID_ARGUMENT`. A failure leaves `*decoder` as it
-// was.
-spillway_status spillway_decoder_decode(struct spillway_decoder *decoder,
-                                        const void *frames,
-                                        size_t length,
-                                        void *output,
-                                        size_t capacity,
-                                        size_t *consumed,
-                                        size_t *produced);
 
 // Appends a copy of one record for `target`: a subpartition, or `SPILLWAY_BROADCAST`.
 //

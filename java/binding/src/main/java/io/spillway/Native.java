@@ -12,6 +12,11 @@ final class Native {
 
     static native byte[] version();
 
+    static native byte[] commit();
+
+    /** Returns a line for each native method, for {@link NativeInterface} to compare. */
+    static native byte[] signatures();
+
     static native byte[] cpuPath();
 
     /** Returns 1 or 0 for each of RWF_NOWAIT, hole punching and MADV_POPULATE_READ. */

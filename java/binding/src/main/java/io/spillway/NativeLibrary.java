@@ -1,11 +1,8 @@
 package io.spillway;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
@@ -13,7 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.Properties;
+import java.util.Optional;
 
 /**
  * Loads the native library. No class initialiser does this, so each try after a failure reports the
@@ -25,7 +22,7 @@ final class NativeLibrary {
 
     private static volatile boolean isUsable;
 
-    /** Guarded by the class. A library of the wrong version is linked, but not usable. */
+    /** Guarded by the class. A library of another build is linked, but not usable. */
     private static boolean isLinked;
 
     private interface Source {
@@ -45,21 +42,41 @@ final class NativeLibrary {
             link(Platform.current());
             isLinked = true;
         }
-        String found = new String(Native.version(), UTF_8);
-        String needed = bindingVersion();
-        if (!found.equals(needed)) {
-            throw new UnsatisfiedLinkError(
-                    String.format(
-                            "Spillway's native library is version %s, and its Java binding is %s."
-                                    + " Check the system property %s, and that the class path"
-                                    + " holds only one Spillway jar.",
-                            found, needed, PATH_PROPERTY));
+        String found = NativeInterface.libraryBuild();
+        Optional<String> mismatch = NativeInterface.mismatch();
+        if (mismatch.isPresent()) {
+            throw refusal(found, mismatch.get());
+        }
+        if (!isUsable && !chosenPath().isEmpty()) {
+            String message = "loaded the native library " + found + " from " + chosenPath();
+            Spillway.log(Level.INFO, message, null);
         }
         isUsable = true;
     }
 
+    private static String chosenPath() {
+        return System.getProperty(PATH_PROPERTY, "");
+    }
+
+    private static UnsatisfiedLinkError refusal(String libraryBuild, String reason) {
+        boolean isChosen = !chosenPath().isEmpty();
+        return new UnsatisfiedLinkError(
+                String.format(
+                        "Spillway's Java binding is %s, and cannot use the native library in %s,"
+                                + " which is %s: %s. %s",
+                        Spillway.build(),
+                        isChosen ? chosenPath() : "the class path",
+                        libraryBuild,
+                        reason,
+                        isChosen
+                                ? "Remove the system property "
+                                        + PATH_PROPERTY
+                                        + ", or point it at a library of the binding's build."
+                                : "Keep only one Spillway jar on the class path."));
+    }
+
     private static void link(Platform platform) {
-        String path = System.getProperty(PATH_PROPERTY, "");
+        String path = chosenPath();
         try {
             if (path.isEmpty()) {
                 linkFromJar(platform);
@@ -90,6 +107,11 @@ final class NativeLibrary {
         try {
             System.load(file.toString());
         } catch (UnsatisfiedLinkError cause) {
+            // JNI_OnLoad has failed, and the JVM has unloaded the library, which cannot be asked
+            // now.
+            if (String.valueOf(cause.getMessage()).contains("unsupported JNI version")) {
+                throw refusal("of another build", "it calls back a method that the binding lacks");
+            }
             // The JVM lets only one class loader have each file.
             if (!String.valueOf(cause.getMessage()).contains("another classloader")) {
                 throw failure(platform, cause.getMessage() + ". Correct " + PATH_PROPERTY + ".");
@@ -154,16 +176,6 @@ final class NativeLibrary {
                 String.format(
                         "Cannot load Spillway's native library on %s (the jar holds %s): %s",
                         platform, Platform.inJar(), causeAndRemedy));
-    }
-
-    private static String bindingVersion() {
-        try (InputStream input = resource("build.properties")) {
-            Properties build = new Properties();
-            build.load(input);
-            return build.getProperty("version");
-        } catch (IOException cause) {
-            throw new UncheckedIOException(cause);
-        }
     }
 
     private static InputStream resource(String name) {

@@ -14,24 +14,12 @@ final class SelfCheck {
 
     private SelfCheck() {}
 
-    /** Exits with 1 if the check fails, and with 2 if it is called wrongly. */
-    public static void main(String[] folders) {
-        if (folders.length == 0 || Arrays.stream(folders).anyMatch(name -> name.startsWith("-"))) {
-            System.err.println("Usage: java -jar SPILLWAY_JAR FOLDER...");
-            System.err.println("Writes, reads and releases a small partition in each folder.");
-            System.exit(Arrays.asList(folders).contains("--help") ? 0 : 2);
-        }
-        if (!passes(List.of(folders), () -> {})) {
-            System.exit(1);
-        }
-    }
-
     static boolean passes(List<String> folders, Command.Step lastStep) {
         try {
             print("platform", Platform.current());
             print("kernel", System.getProperty("os.version"));
             print("Java", Runtime.version());
-            print("Spillway", Spillway.version());
+            print("Spillway", Spillway.build());
             print("CPU path", Spillway.cpuPath());
             for (String folder : folders) {
                 check(Path.of(folder).toAbsolutePath());

@@ -6,7 +6,7 @@ import java.lang.System.Logger.Level;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The native library as a whole. Any use of the binding loads it. */
+/** The native library as a whole. The first use of the binding loads it. */
 public final class Spillway {
     /** Receives log lines, on any thread. */
     @FunctionalInterface
@@ -29,12 +29,21 @@ public final class Spillway {
     /**
      * Returns the library's version.
      *
-     * @return such as {@code 0.1.0}
+     * @return such as {@code 0.2.0}
      * @throws UnsatisfiedLinkError with the cause and the remedy, if the library cannot be loaded
      */
     public static String version() {
         NativeLibrary.ensureLoaded();
         return new String(Native.version(), UTF_8);
+    }
+
+    /**
+     * Names the jar's build, for people to read. This does not load the library.
+     *
+     * @return such as {@code 0.2.0 (commit 63ce0e1a9b2c)}
+     */
+    public static String build() {
+        return Build.describe(Build.VERSION, Build.COMMIT);
     }
 
     /**

@@ -11,7 +11,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
@@ -20,9 +22,15 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class LoadingTest {
     private static final Platform HERE = Platform.current();
+    private static final String RELEASED_LIBRARIES = "spillway.released.libraries";
 
     @TempDir Path folder;
     @TempDir Path other;
+
+    @BeforeAll
+    static void loadTheLibraryToCompareWith() {
+        NativeLibrary.ensureLoaded();
+    }
 
     private static byte[] resource(String name) throws IOException {
         try (InputStream input = Store.class.getResourceAsStream(name)) {
@@ -60,7 +68,7 @@ class LoadingTest {
                         "-Dos.arch=riscv64",
                         "-Dspillway.library.tmpdir=" + other.resolve("missing"),
                         "-Dspillway.library.path=" + library);
-        assertThat(byFile.run(SelfCheck.class, folder).ofSuccess()).endsWith("OK\n");
+        assertThat(byFile.run(Programs.Check.class, folder).ofSuccess()).endsWith("OK\n");
 
         Jvm byFolder = new Jvm("-Dos.arch=riscv64", "-Dspillway.library.path=" + other);
         assertThat(byFolder.run(Programs.ManyLoaders.class, folder).ofSuccess()).endsWith("OK\n");
@@ -76,7 +84,7 @@ class LoadingTest {
     void aMissingTemporaryFolderGivesWayToTheHomeFolder() throws Exception {
         Jvm jvm = new Jvm("-Djava.io.tmpdir=" + other.resolve("missing"), "-Duser.home=" + other);
         // Newer JVMs warn about that folder themselves.
-        Jvm.Result result = jvm.run(SelfCheck.class, folder);
+        Jvm.Result result = jvm.run(Programs.Check.class, folder);
         assertThat(result.output).contains("from " + other).endsWith("OK\n");
         assertThat(other).isEmptyDirectory();
     }
@@ -98,7 +106,7 @@ class LoadingTest {
         assumeTrue(trial.start().waitFor() == 0, "this user may mount in a namespace");
 
         Jvm fallsBack = new Jvm("-Djava.io.tmpdir=" + other, "-Duser.home=" + folder);
-        assertThat(fallsBack.under(noexec).run(SelfCheck.class, folder).ofSuccess())
+        assertThat(fallsBack.under(noexec).run(Programs.Check.class, folder).ofSuccess())
                 .contains("failed to map segment")
                 .endsWith("OK\n");
         Jvm cannot = new Jvm("-Djava.io.tmpdir=" + other, "-Duser.home=" + other);
@@ -126,7 +134,48 @@ class LoadingTest {
     void aLibraryOfAnotherVersionIsRefused() throws Exception {
         Path classes = replacing("build.properties", "version=99.0.0".getBytes(UTF_8));
         assertThat(failureOf(new Jvm().overriddenBy(classes)))
-                .contains("99.0.0", Spillway.version());
+                .contains("binding is 99.0.0", "which is " + NativeInterface.libraryBuild());
+    }
+
+    /** Each row replaces text in the library with text of the same length. */
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "storeStats | storeStatz | the library lacks the native method long[] storeStats(long)",
+                "long[] | char[] | the library lacks the native method",
+                "Native_signatures | Native_signaturez | the library lacks the native method"
+            })
+    void aLibraryWithAnotherInterfaceIsRefusedAndBothBuildsAreNamed(
+            String text, String replacement, String reason) throws Exception {
+        Path library = libraryWith(text, replacement);
+        assertThat(failureOf(new Jvm("-Dspillway.library.path=" + library)))
+                .contains("binding is " + Spillway.build(), library.toString(), reason)
+                .contains("which is " + NativeInterface.libraryBuild(), "spillway.library.path");
+    }
+
+    @Test
+    void aLibraryThatCallsBackAnUnknownMethodIsRefused() throws Exception {
+        Path library = libraryWith("runCallback", "runCallbacc");
+        assertThat(failureOf(new Jvm("-Dspillway.library.path=" + library)))
+                .contains("binding is " + Spillway.build(), library.toString(), "calls back");
+    }
+
+    /** {@code make compat-libraries} builds them. */
+    @Test
+    @EnabledIfSystemProperty(named = RELEASED_LIBRARIES, matches = ".+")
+    void theLibrariesOfEarlierReleasesAreRefused() throws Exception {
+        for (String library : System.getProperty(RELEASED_LIBRARIES).split(" ")) {
+            assertThat(failureOf(new Jvm("-Dspillway.library.path=" + library)))
+                    .contains("binding is " + Spillway.build(), library, "which is 0.1.0");
+        }
+    }
+
+    private Path libraryWith(String text, String replacement) throws IOException {
+        String library = new String(resource(HERE.resource()), ISO_8859_1);
+        assertThat(library.contains(text)).as("the library holds %s", text).isTrue();
+        byte[] altered = library.replace(text, replacement).getBytes(ISO_8859_1);
+        return Files.write(other.resolve(HERE.fileName()), altered);
     }
 
     @ParameterizedTest

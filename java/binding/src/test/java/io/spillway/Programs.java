@@ -19,14 +19,25 @@ import java.util.List;
 final class Programs {
     private Programs() {}
 
+    /** Runs the self-check, and exits with 1 if that fails. */
+    static final class Check {
+        public static void main(String[] folders) {
+            if (!SelfCheck.passes(List.of(folders), () -> {})) {
+                System.exit(1);
+            }
+        }
+    }
+
     /** Runs the self-check in three class loaders, the first of them once more at the end. */
     static final class ManyLoaders {
         public static void main(String[] folder) throws Exception {
-            URL[] binding = {Store.class.getProtectionDomain().getCodeSource().getLocation()};
+            URL[] binding = {
+                Store.class.getProtectionDomain().getCodeSource().getLocation(),
+                Check.class.getProtectionDomain().getCodeSource().getLocation()
+            };
             List<Method> checks = new ArrayList<>();
             for (int count = 0; count < 3; count++) {
-                Class<?> check =
-                        new URLClassLoader(binding, null).loadClass(SelfCheck.class.getName());
+                Class<?> check = new URLClassLoader(binding, null).loadClass(Check.class.getName());
                 checks.add(check.getMethod("main", String[].class));
             }
             checks.add(checks.get(0));

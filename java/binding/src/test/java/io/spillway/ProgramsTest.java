@@ -20,7 +20,7 @@ class ProgramsTest {
 
     @Test
     void theSelfCheckDescribesTheMachineAndLeavesNothing() throws Exception {
-        assertThat(new Jvm().run(SelfCheck.class, folder).ofSuccess())
+        assertThat(new Jvm().run(Programs.Check.class, folder).ofSuccess())
                 .contains(Platform.current().toString(), Spillway.version(), Spillway.cpuPath())
                 .containsPattern("RWF_NOWAIT +(yes|no)")
                 .containsPattern("hole punching +(yes|no)")
@@ -32,11 +32,10 @@ class ProgramsTest {
     @Test
     void theSelfCheckFailsWithTheCause() throws Exception {
         Path missing = folder.resolve("missing");
-        assertThat(new Jvm().run(SelfCheck.class, folder, missing).ofFailure())
+        assertThat(new Jvm().run(Programs.Check.class, folder, missing).ofFailure())
                 .contains("FAILED: " + missing);
-        assertThat(new Jvm("-Dos.arch=riscv64").run(SelfCheck.class, folder).ofFailure())
+        assertThat(new Jvm("-Dos.arch=riscv64").run(Programs.Check.class, folder).ofFailure())
                 .contains("FAILED: Cannot load");
-        assertThat(new Jvm().run(SelfCheck.class).status).isEqualTo(2);
     }
 
     @Test
@@ -66,7 +65,7 @@ class ProgramsTest {
         }
         assumeTrue(!newest.equals(home), "a newer JDK is installed beside this one");
 
-        assertThat(new Jvm(newest).run(SelfCheck.class, folder).ofSuccess())
+        assertThat(new Jvm(newest).run(Programs.Check.class, folder).ofSuccess())
                 .containsPattern("Java +" + featureOf(newest));
         assertThat(new Jvm(newest).run(Race.class, folder, 1, 2).ofSuccess()).contains("raced");
     }

@@ -36,6 +36,7 @@ class JavaVersionsTest {
                                 home.resolve("bin/java").toString(),
                                 "-jar",
                                 NodeSpec.suppliedPath("spillway.jar").toString(),
+                                "check",
                                 scratch.toString())
                         .redirectErrorStream(true)
                         .start();

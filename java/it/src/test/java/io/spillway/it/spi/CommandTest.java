@@ -101,7 +101,7 @@ class CommandTest {
 
     @Test
     void filesOfVersion1AreReadToo() throws Exception {
-        Path released = ROOT.resolve("tests/compat/released/files");
+        Path released = ROOT.resolve("tests/compat/released/format-1");
         assertThat(jar(0, "verify", released)).contains("9 whole, 0 failed");
         assertThat(jar(0, "inspect", "--compare", released)).contains("format version 1", "of lz4");
         assertThat(jar(2, "inspect", "--jsno", released)).contains("Usage: java -jar");
@@ -109,8 +109,8 @@ class CommandTest {
 
     @Test
     void checkTriesFoldersAndLeavesNothing() throws Exception {
-        Path named = Files.createDirectory(home.resolve("verify"));
-        assertThat(jar(0, "verify")).contains(named.toString()).endsWith("OK\n");
+        Path named = Files.createDirectory(home.resolve("folder"));
+        assertThat(jar(2, named)).contains("Usage: java -jar");
         assertThat(jar(0, "check", named, "--remote", "file://" + named))
                 .contains("write, read, release", "write, read, delete")
                 .endsWith("OK\n");

@@ -125,7 +125,7 @@ public final class Backend implements AutoCloseable {
         LOG.info(
                 "Spillway {} started: CPU path {}, codec {}, read mode {}, release policy {}, directories {},"
                         + " disk quota {}, read memory {}, write memory from the network pool (at least {} per output)",
-                Spillway.version(),
+                Spillway.build(),
                 Spillway.cpuPath(),
                 Settings.nameOf(codec),
                 Settings.nameOf(settings.readMode),

@@ -1,9 +1,8 @@
 package io.spillway.flink.command;
 
 import io.spillway.Command;
+import io.spillway.Spillway;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -24,11 +23,13 @@ public final class Main {
                     "Usage: " + NAME + " COMMAND",
                     "  check [FOLDER...] [--remote URI]",
                     "      Writes, reads and releases a small partition in each folder, and tries",
-                    "      the folder for remote copies. FOLDER... alone does the first.",
+                    "      the folder for remote copies.",
                     "  inspect [--json] [--jobs] [--compare] FILE|DIR|URI",
                     "      Shows whose each partition is, its sizes and skew, and sums by job.",
                     "  verify FILE|DIR|URI",
-                    "      Checks and decodes every frame, and names the damaged ones.");
+                    "      Checks and decodes every frame, and names the damaged ones.",
+                    "  --version",
+                    "      Prints the version and the commit.");
     private static final Pattern NOT_LOCAL =
             Pattern.compile("(?!file:)[a-z][a-z0-9+.-]*:/", Pattern.CASE_INSENSITIVE);
 
@@ -47,20 +48,19 @@ public final class Main {
     }
 
     private static int run(List<String> arguments) {
-        String first = arguments.isEmpty() ? "" : arguments.get(0);
-        // A folder may be named like a command.
-        boolean isCommand = arguments.size() > 1 || !isFolder(first);
-        if (isCommand && List.of("inspect", "verify", "--version").contains(first)) {
-            return lookIntoFiles(arguments);
+        switch (arguments.isEmpty() ? "" : arguments.get(0)) {
+            case "inspect":
+            case "verify":
+                return lookIntoFiles(arguments);
+            case "check":
+                return Check.run(arguments.subList(1, arguments.size()));
+            case "--version":
+            case "-V":
+                System.out.println("spillway " + Spillway.build());
+                return 0;
+            default:
+                return usage(arguments);
         }
-        if (isCommand && first.equals("check")) {
-            return Check.run(arguments.subList(1, arguments.size()));
-        }
-        return arguments.isEmpty() ? usage(arguments) : Check.run(arguments);
-    }
-
-    private static boolean isFolder(String name) {
-        return name.matches("[a-z]+") && Files.isDirectory(Path.of(name));
     }
 
     private static int lookIntoFiles(List<String> typed) {
