@@ -13,6 +13,7 @@ import io.spillway.flink.produce.StreamServer;
 import io.spillway.flink.remote.RemoteFolder;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -211,6 +212,12 @@ public final class SpillwayShuffleEnvironment
         TaskUnderWay task = taskOf(owner);
         tasks.remove(owner);
         task.context.learnFrom(producerStates);
+        for (InputGateDeploymentDescriptor input : descriptors) {
+            if (backend.takes(input.getConsumedPartitionType())) {
+                Arrays.stream(input.getShuffleDescriptors())
+                        .forEach(task.context.reruns::learnFrom);
+            }
+        }
         List<OutputFigures> figures = new ArrayList<>();
         for (ResultPartition output : task.outputs) {
             if (output instanceof SpillwayResultPartition) {

@@ -1,5 +1,6 @@
 package io.spillway.flink;
 
+import io.spillway.flink.internals.JobRecovery;
 import io.spillway.flink.master.SpillwayShuffleMaster;
 import java.util.Optional;
 import org.apache.flink.runtime.io.network.partition.ResultPartition;

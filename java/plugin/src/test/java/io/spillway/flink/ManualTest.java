@@ -30,8 +30,10 @@ class ManualTest {
     @Test
     void configurationListsEveryOptionWithItsValuesAndDefault() throws Exception {
         List<Object> declared = new ArrayList<>();
-        for (Field field : SpillwayOptions.class.getFields()) {
-            declared.add(field.get(null));
+        for (Field field : Options.class.getFields()) {
+            if (field.getType() == ConfigOption.class) {
+                declared.add(field.get(null));
+            }
         }
         assertThat(declared).containsExactlyInAnyOrderElementsOf(Options.ALL);
         assertThat(matches("configuration.md", "(?m)^\\| (`spillway\\.[^|]*\\|[^|]*\\|[^|]*) \\|"))

@@ -11,6 +11,8 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.lang.ArchRule;
 import io.spillway.Store;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.junit.jupiter.api.Test;
@@ -20,7 +22,7 @@ class PackagesTest {
     private static final JavaClasses SHIPPED =
             new ClassFileImporter()
                     .importUrls(
-                            Stream.of(SpillwayOptions.class, Store.class)
+                            Stream.of(SpillwayShuffleServiceFactory.class, Store.class)
                                     .map(
                                             type ->
                                                     type.getProtectionDomain()
@@ -58,6 +60,19 @@ class PackagesTest {
                 .areTopLevelClasses()
                 .should()
                 .beAnnotatedWith(Internal.class)
+                .check(SHIPPED);
+    }
+
+    @Test
+    void onlyOnePackageLooksIntoFlink() {
+        noClasses()
+                .that()
+                .resideInAPackage("io.spillway.flink..")
+                .and()
+                .resideOutsideOfPackage("io.spillway.flink.internals")
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(StackWalker.class, Field.class, Method.class)
                 .check(SHIPPED);
     }
 

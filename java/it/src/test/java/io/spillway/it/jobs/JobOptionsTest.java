@@ -11,11 +11,14 @@ import io.spillway.testkit.jobs.Turnstile;
 import java.nio.file.Path;
 import org.apache.flink.api.common.functions.MapFunction;
 import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Jobs with options of their own, on one cluster that has a remote folder and the defaults. */
 class JobOptionsTest {
@@ -57,7 +60,6 @@ class JobOptionsTest {
         assertThat(growthOf("remoteBytesWritten", Settings.DEFAULTS)).isPositive();
     }
 
-    /** The JobManager takes these partitions for copied, and for kept until it releases them. */
     @Test
     void aJobsOwnReleasePolicyCostsFewRestartsWithoutACopy() throws Exception {
         int producers = 12;
@@ -77,29 +79,69 @@ class JobOptionsTest {
                 .isEqualTo(producers);
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "spillway.remote.enabled, no, 'true, false'",
+        "spillway.remote.enable, false, Did you mean spillway.remote.enabled?",
+        "spilway.remote.enabled, false, Did you mean spillway.remote.enabled?",
+        "spillway.codec, lz4, 'auto, fast, small, none'",
+        "spillway.release-policy, eager, 'scheduler, consumed, incremental'"
+    })
+    void aMistakeFailsItsJobAtOnceAndBeforeAnythingIsStored(String key, String value, String remedy)
+            throws Exception {
+        long written = cluster.metrics().spillway("rawBytesWritten");
+        long copied = cluster.metrics().spillway("remoteBytesWritten");
+
+        JobClient job = start(Settings.DEFAULTS.with(key, value), 4, Turnstile.NO_HOLD);
+
+        assertThat(Jobs.failure(job)).contains(key, remedy);
+        assertThat(Jobs.rerunTasks(cluster.graph(job.getJobID()), "")).isZero();
+        assertThat(cluster.metrics().spillway("rawBytesWritten")).isEqualTo(written);
+        assertThat(cluster.metrics().spillway("remoteBytesWritten")).isEqualTo(copied);
+        assertThat(growthOf("rawBytesWritten", Settings.DEFAULTS)).as("the next job").isPositive();
+    }
+
     @Test
-    void aJobWithoutACopyRunsTheProducersOfALostTaskManagerAgain() throws Exception {
-        // Readers fail until the JobManager has noticed.
+    void aMistakeDoesNotFailAJobThatSpillwayHasNoPartIn() throws Exception {
+        Settings streaming =
+                Settings.DEFAULTS
+                        .with("execution.runtime-mode", "streaming")
+                        .with("spillway.codec", "lz4");
+        assertThat(growthOf("rawBytesWritten", streaming)).isZero();
+    }
+
+    /**
+     * Each source is a result of its own, so a job that took them for copied finds out one by one.
+     */
+    @Test
+    void aJobWithoutACopyRestartsOnceForALostTaskManager() throws Exception {
+        int sources = 12;
+        // Failures within the pause count as one restart, and the JobManager notices the loss.
+        Settings patient =
+                Settings.DEFAULTS
+                        .with("restart-strategy.type", "exponential-delay")
+                        .with("restart-strategy.exponential-delay.initial-backoff", "2s")
+                        .with(
+                                "restart-strategy.exponential-delay.attempts-before-reset-backoff",
+                                1);
         try (var own =
                 Jobs.startWithPolicy(
-                        "scheduler",
-                        Settings.restarts(20).with("spillway.remote.dir", remote.toUri()))) {
+                        "scheduler", patient.with("spillway.remote.dir", remote.toUri()))) {
             Turnstile turnstile = new Turnstile(scratch);
             var environment = own.environment(NO_COPY);
-            Tally.take(
-                    Numbers.scatter(Numbers.upTo(environment, COUNT, 12))
-                            .map(turnstile.beforeReading())
-                            .setParallelism(4),
-                    4);
+            DataStream<Long> union = Numbers.upTo(environment, COUNT, 1);
+            for (int more = 1; more < sources; more++) {
+                union = union.union(Numbers.upTo(environment, COUNT, 1));
+            }
+            Tally.take(Numbers.scatter(union).map(turnstile.beforeReading()).setParallelism(4), 4);
             JobClient job = environment.executeAsync();
             turnstile.awaitArrivals(4);
-
             own.flink().terminateTaskManager(0).get();
             turnstile.open();
 
-            assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
-            assertThat(Jobs.rerunTasks(own.graph(job.getJobID()), Numbers.SOURCE)).isPositive();
-            assertThat(own.metrics().spillway("switchesToCopy")).isZero();
+            assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT).times(sources));
+            assertThat(Jobs.rerunTasks(own.graph(job.getJobID()), Numbers.SOURCE)).isGreaterThan(1);
+            assertThat(own.metrics().spillway("remoteBytesWritten")).isZero();
         }
     }
 

@@ -128,9 +128,11 @@ class RemoteCopyTest {
         Settings overflow =
                 Settings.restarts(20)
                         .with("spillway.remote.policy", "overflow")
-                        .with("spillway.disk.max-size", "1kb");
+                        .with("spillway.codec", "none")
+                        .with("spillway.disk.max-size", "1mb");
         try (EmbeddedCluster cluster = start("scheduler", overflow)) {
             JobClient job = hold(cluster, turnstile);
+            assertThat(store.files()).isNotEmpty();
 
             cluster.replaceTaskManager();
             turnstile.open();

@@ -211,10 +211,8 @@ class SharedClusterTest {
         Settings ignored =
                 Settings.DEFAULTS
                         .with("spillway.read-mode", "mmap")
-                        .with("spillway.disk.max-size", "1kb")
+                        .with("spillway.disk.max-size", "2gb")
                         .with("spillway.remote.dir", "file:///elsewhere")
-                        .with("spillway.codec", "lz4")
-                        .with("spillway.policy", "consumed")
                         .with(
                                 "shuffle-service-factory.class",
                                 "org.apache.flink.runtime.io.network.NettyShuffleServiceFactory");

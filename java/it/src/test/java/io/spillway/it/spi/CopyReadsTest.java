@@ -89,7 +89,7 @@ class CopyReadsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1gb, 1", "1kb, 8"})
+    @CsvSource({"1gb, 1", "1mb, 8"})
     void neighboursShareSmallObjectsOnTheDiskOrElseInMemory(String quota, int readsEach)
             throws Exception {
         writeCopies(SPILLWAY.with("spillway.disk.max-size", quota), 10, 64, 32);
@@ -105,7 +105,7 @@ class CopyReadsTest {
 
     @Test
     void twoStagesThatEachWantAllTheMemorySettleForLess() throws Exception {
-        writeCopies(SPILLWAY.with("spillway.disk.max-size", "1kb"), 40, 64, 8);
+        writeCopies(SPILLWAY.with("spillway.disk.max-size", "1mb"), 40, 64, 8);
         long storedBytes = node.gauge("remoteBytesWritten");
 
         for (int consumer = 0; consumer < 64; consumer++) {

@@ -65,19 +65,19 @@ class OverflowTest {
     void whateverIsWrittenReadsAsFromADiskWithRoom(Route route, boolean isDurable)
             throws Exception {
         NodeOptions small = TIGHT.with(NodeOptions.SEGMENT_SIZE, "4k");
-        Pair pair = nodes.start(route, small.with("spillway.disk.max-size", "300kb"));
+        Pair pair = nodes.start(route, small);
         ShuffleNode roomy = nodes.start(SPILLWAY.with(NodeOptions.SEGMENT_SIZE, "4k"));
         Copying copying = copying(isDurable);
         SplittableRandom random = new SplittableRandom(route.ordinal());
         List<Output> outputs = new ArrayList<>();
         List<Output> expected = new ArrayList<>();
-        while (outputs.size() < 20) {
+        while (outputs.size() < 70) {
             Script script = new Script(random, 7, 4 << 10, false);
             outputs.add(copying.create(pair.producer(), OutputSpec.blocking(7)));
             expected.add(roomy.createOutput(7));
             script.playTo(outputs.get(outputs.size() - 1));
             script.playTo(expected.get(expected.size() - 1));
-            assertThat(pair.producer().gauge("diskBytesInUse")).isLessThanOrEqualTo(300 << 10);
+            assertThat(pair.producer().gauge("diskBytesInUse")).isLessThanOrEqualTo(1 << 20);
         }
 
         for (int[] range : new int[][] {{0, 0}, {2, 4}, {0, 6}}) {

@@ -36,6 +36,8 @@ public final class TaskContext {
             origin = new Origin(task);
             backend.shortages.note(task);
             settings = new JobSettings(backend.settings, task.getJobConfiguration());
+            // The JobManager has refused any job whose mistakes it has seen.
+            settings.mistakes.forEach(this::warn);
             settings.warnings.forEach(this::warn);
         }
     }

@@ -11,7 +11,7 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.IllegalConfigurationException;
 import org.apache.flink.runtime.shuffle.ShuffleServiceOptions;
 
-/** What a job has chosen, over its TaskManager's {@link Settings}. */
+/** What a job has chosen, over the {@link Settings} of this process. */
 @Internal
 public final class JobSettings {
     private static final String FACTORY = "io.spillway.flink.SpillwayShuffleServiceFactory";
@@ -22,21 +22,37 @@ public final class JobSettings {
     public final ReleasePolicy releasePolicy;
     public final boolean wantsCopies;
 
+    /** Whether the job itself has switched copies off, whatever the cluster's default. */
+    public final boolean refusesCopies;
+
+    /** One line for each option that is misspelled or has a bad value. */
+    public final List<String> mistakes;
+
     /** One line for each option of the job that has no effect. */
     public final List<String> warnings;
 
     public JobSettings(Settings cluster, Configuration job) {
-        List<String> ignored = new ArrayList<>(Settings.warningsFor(job));
-        codec = choice(job, Options.CODEC, ignored);
-        releasePolicy = choice(job, Options.RELEASE_POLICY, ignored).orElse(cluster.releasePolicy);
-        Optional<Boolean> copies = choice(job, Options.REMOTE_ENABLED, ignored);
+        List<String> wrong = new ArrayList<>();
+        List<String> ignored = new ArrayList<>();
+        for (String key : UnknownKeys.in(job)) {
+            if (UnknownKeys.isSystemProperty(key)) {
+                ignored.add(UnknownKeys.warningFor(key));
+            } else if (!cluster.hasKey(key) || wouldLetRowsOut(cluster, key)) {
+                // A client passes all of its config.yaml on, and start-up has warned of that.
+                wrong.add(UnknownKeys.errorFor(key));
+            }
+        }
+        codec = choice(job, Options.CODEC, wrong);
+        releasePolicy = choice(job, Options.RELEASE_POLICY, wrong).orElse(cluster.releasePolicy);
+        Optional<Boolean> copies = choice(job, Options.REMOTE_ENABLED, wrong);
         wantsCopies = copies.orElse(cluster.wantsCopies);
+        refusesCopies = !copies.orElse(true);
         if (copies.orElse(false) && cluster.remoteDir.isEmpty()) {
             ignored.add(Settings.needsRemoteDir(Options.REMOTE_ENABLED));
         }
-        // A client passes all of its config.yaml on, so only a value that differs is a wish.
+        // For the same reason, only a value that differs from the cluster's is a wish.
         for (ConfigOption<?> option : Options.OF_THE_CLUSTER) {
-            if (!choice(job, option, ignored).map(cluster.valueOf(option)::equals).orElse(true)) {
+            if (!choice(job, option, wrong).map(cluster.valueOf(option)::equals).orElse(true)) {
                 ignored.add(
                         "Ignoring "
                                 + option.key()
@@ -50,15 +66,21 @@ public final class JobSettings {
                             + factory.key()
                             + ". Flink gives all jobs of a cluster the same shuffle.");
         }
+        mistakes = List.copyOf(wrong);
         warnings = List.copyOf(ignored);
     }
 
+    /** In an application cluster, the job's options are the cluster's too. */
+    private static boolean wouldLetRowsOut(Settings cluster, String key) {
+        return cluster.remoteDir.isPresent() && UnknownKeys.isSlipFor(key, Options.REMOTE_ENABLED);
+    }
+
     private static <T> Optional<T> choice(
-            Configuration job, ConfigOption<T> option, List<String> ignored) {
+            Configuration job, ConfigOption<T> option, List<String> wrong) {
         try {
             return Settings.read(job, option);
         } catch (IllegalConfigurationException bad) {
-            ignored.add(bad.getMessage() + " The cluster's value applies.");
+            wrong.add(String.valueOf(bad.getMessage()));
             return Optional.empty();
         }
     }

@@ -11,7 +11,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.MemorySize;
 
-/** Defines the options, apart from their public class so that no package needs the root. */
+/** Spillway's options. */
 @Internal
 public final class Options {
     public static final ConfigOption<ReleasePolicy> RELEASE_POLICY =

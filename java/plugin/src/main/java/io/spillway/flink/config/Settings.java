@@ -1,6 +1,5 @@
 package io.spillway.flink.config;
 
-import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
@@ -13,6 +12,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
@@ -23,14 +24,19 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The values of {@link Options}, all checked at start-up. */
+/**
+ * The values of {@link Options}. The constructor is the one judge of whether they are valid, for
+ * start-up and for {@code check}. It asks no disk and no store.
+ */
 @Internal
 public final class Settings {
     private static final Logger LOG = LoggerFactory.getLogger(Settings.class);
 
-    private static final String PREFIX = "spillway.";
-    private static final List<String> SYSTEM_PROPERTIES =
-            List.of("spillway.library.path", "spillway.library.tmpdir");
+    /** Anything smaller is most likely a number whose unit was forgotten. */
+    private static final MemorySize MIN_QUOTA = MemorySize.ofMebiBytes(1);
+
+    /** A size as Kubernetes spells it, such as 250Gi. */
+    private static final Pattern BINARY_SIZE = Pattern.compile("(?i)\\s*(\\d+)\\s*([kmgt])ib?\\s*");
 
     public final ReleasePolicy releasePolicy;
     public final ReadMode readMode;
@@ -65,11 +71,14 @@ public final class Settings {
             LOG.warn(needsRemoteDir(Options.REMOTE_POLICY));
         }
 
-        Optional<MemorySize> quota = read(configuration, Options.DISK_MAX_SIZE);
-        maxDiskBytes = quota.map(MemorySize::getBytes).orElse(Long.MAX_VALUE);
-        if (maxDiskBytes == 0) {
-            throw badValue(configuration, Options.DISK_MAX_SIZE, null);
-        }
+        maxDiskBytes =
+                read(configuration, Options.DISK_MAX_SIZE)
+                        .map(MemorySize::getBytes)
+                        .orElse(Long.MAX_VALUE);
+    }
+
+    boolean hasKey(String key) {
+        return configuration.containsKey(key);
     }
 
     static String needsRemoteDir(ConfigOption<?> option) {
@@ -104,16 +113,22 @@ public final class Settings {
     }
 
     static <T> Optional<T> read(Configuration configuration, ConfigOption<T> option) {
+        Optional<T> value;
         try {
-            return configuration.getOptional(option);
+            value = configuration.getOptional(option);
         } catch (IllegalArgumentException failure) {
             throw badValue(configuration, option, failure);
         }
+        if (option.equals(Options.DISK_MAX_SIZE)
+                && value.filter(size -> MIN_QUOTA.compareTo((MemorySize) size) > 0).isPresent()) {
+            throw badValue(configuration, option, null);
+        }
+        return value;
     }
 
     private static IllegalConfigurationException badValue(
             Configuration configuration, ConfigOption<?> option, @Nullable Throwable cause) {
-        String value = configuration.toMap().get(option.key());
+        String value = configuration.getString(option.key(), "");
         return new IllegalConfigurationException(
                 "Invalid value '"
                         + value
@@ -121,8 +136,19 @@ public final class Settings {
                         + option.key()
                         + ". Allowed: "
                         + allowed(option)
-                        + ".",
+                        + "."
+                        + (option.equals(Options.DISK_MAX_SIZE) ? respelled(value) : ""),
                 cause);
+    }
+
+    private static String respelled(String size) {
+        Matcher binary = BINARY_SIZE.matcher(size);
+        return binary.matches()
+                ? " Flink spells this size "
+                        + binary.group(1)
+                        + binary.group(2).toLowerCase(Locale.ROOT)
+                        + "b."
+                : "";
     }
 
     /** The values of an option, in words. */
@@ -136,27 +162,15 @@ public final class Settings {
         if (standard instanceof Boolean) {
             return "true, false";
         }
-        return option.equals(Options.REMOTE_DIR) ? "one URI" : "a size above zero, such as 200gb";
+        return option.equals(Options.REMOTE_DIR)
+                ? "one URI"
+                : "a size of 1mb or more, as a whole number with the unit mb, gb or tb, such as 200gb";
     }
 
     /** One line for each key that looks like Spillway's and is not. */
     public static List<String> warningsFor(Configuration configuration) {
-        List<String> known = Options.ALL.stream().map(ConfigOption::key).collect(toList());
-        return configuration.keySet().stream()
-                .filter(key -> key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()))
-                .filter(key -> !known.contains(key))
-                .sorted()
-                .map(
-                        key ->
-                                SYSTEM_PROPERTIES.contains(key)
-                                        ? "Ignoring "
-                                                + key
-                                                + ", which is a system property. Pass it with -D in env.java.opts.taskmanager."
-                                        : "Ignoring the unknown option "
-                                                + key
-                                                + ". Did you mean "
-                                                + nearest(key, known)
-                                                + "?")
+        return UnknownKeys.in(configuration).stream()
+                .map(UnknownKeys::warningFor)
                 .collect(toList());
     }
 
@@ -172,27 +186,5 @@ public final class Settings {
                                         + option.key()
                                         + ". Set it in config.yaml.")
                 .collect(toList());
-    }
-
-    private static String nearest(String key, List<String> known) {
-        String typed = key.toLowerCase(Locale.ROOT);
-        return known.stream()
-                .max(comparingInt(candidate -> similarity(typed, candidate)))
-                .orElseThrow();
-    }
-
-    /** The letters that both have in the same order count for, and the others against. */
-    private static int similarity(String typed, String candidate) {
-        int[][] shared = new int[typed.length() + 1][candidate.length() + 1];
-        for (int i = 1; i <= typed.length(); i++) {
-            for (int j = 1; j <= candidate.length(); j++) {
-                shared[i][j] =
-                        typed.charAt(i - 1) == candidate.charAt(j - 1)
-                                ? shared[i - 1][j - 1] + 1
-                                : Math.max(shared[i - 1][j], shared[i][j - 1]);
-            }
-        }
-        // Keys of about one length tie, and the first in the list wins.
-        return 2 * shared[typed.length()][candidate.length()] - candidate.length() / 2;
     }
 }

@@ -78,7 +78,6 @@ public final class Gates {
                                 descriptor.getConsumedResultId(), owner.getExecutionAttemptID());
                 if (takes(descriptor)) {
                     Inputs inputs = GateLayout.of(descriptor);
-                    inputs.mayHaveCopies = context.settings().wantsCopies;
                     figures.add(inputs.figures);
                     StreamGate gate = new SpillwayInputGate(gates.size(), inputs, task);
                     watch(id, gate::update, gate.closeFuture());

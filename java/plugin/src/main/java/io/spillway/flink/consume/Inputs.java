@@ -4,6 +4,7 @@ import io.spillway.SpillwayException;
 import io.spillway.StreamReceiver;
 import io.spillway.flink.observe.InputFigures;
 import io.spillway.flink.release.Reruns;
+import io.spillway.flink.release.SpillwayDescriptor;
 import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.wire.Protocol;
 import io.spillway.flink.wire.Wanted;
@@ -29,9 +30,6 @@ final class Inputs {
     final IntermediateDataSetID result;
     final ResultPartitionType type;
     final InputFigures figures = new InputFigures();
-
-    /** The JobManager marks partitions as copied even if their job has chosen otherwise. */
-    boolean mayHaveCopies;
 
     private final ShuffleDescriptor[] descriptors;
     private final int[] starts;
@@ -95,15 +93,14 @@ final class Inputs {
 
     /** Whether every input has a place in the remote folder. */
     boolean mayOverflow() {
-        return mayHaveCopies
-                && Arrays.stream(descriptors).allMatch(CopiedDescriptor.class::isInstance);
+        return Arrays.stream(descriptors).allMatch(CopiedDescriptor.class::isInstance);
     }
 
     /** Flink's channels take no subclass. */
     NettyShuffleDescriptor plainDescriptor(int channel) {
         NettyShuffleDescriptor descriptor = descriptor(channel);
-        return descriptor instanceof CopiedDescriptor
-                ? ((CopiedDescriptor) descriptor).plain()
+        return descriptor instanceof SpillwayDescriptor
+                ? ((SpillwayDescriptor) descriptor).plain()
                 : descriptor;
     }
 

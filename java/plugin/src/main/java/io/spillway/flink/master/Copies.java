@@ -4,12 +4,12 @@ import static java.util.stream.Collectors.toList;
 
 import io.spillway.RemotePolicy;
 import io.spillway.flink.config.Options;
+import io.spillway.flink.internals.Callers;
 import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.flink.remote.RemoteThreads;
 import io.spillway.flink.remote.Summary;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
@@ -24,22 +24,16 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.flink.api.common.BatchShuffleMode;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.BatchExecutionOptions;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.runtime.executiongraph.ResultPartitionBytes;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.shuffle.DefaultPartitionWithMetrics;
 import org.apache.flink.runtime.shuffle.DefaultShuffleMetrics;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.LocalExecutionPartitionConnectionInfo;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.NetworkPartitionConnectionInfo;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.PartitionConnectionInfo;
 import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
-import org.apache.flink.runtime.shuffle.ProducerDescriptor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -69,9 +63,7 @@ final class Copies implements AutoCloseable {
 
     /** Empty under hybrid shuffle, where no exchange is Spillway's. */
     static Optional<Copies> in(String folder, RemotePolicy policy, Configuration configuration) {
-        BatchShuffleMode mode = configuration.get(ExecutionOptions.BATCH_SHUFFLE_MODE);
-        if (mode == BatchShuffleMode.ALL_EXCHANGES_HYBRID_FULL
-                || mode == BatchShuffleMode.ALL_EXCHANGES_HYBRID_SELECTIVE) {
+        if (SpillwayShuffleMaster.isHybrid(configuration)) {
             LOG.warn(
                     "Nothing is copied to {} under a hybrid shuffle mode.",
                     Options.REMOTE_DIR.key());
@@ -79,6 +71,10 @@ final class Copies implements AutoCloseable {
         }
         RemoteFolder root = RemoteFolder.checked(folder, configuration);
         boolean isDurable = policy == RemotePolicy.DURABLE;
+        if (isDurable && !Callers.recognisesStartOfTracking()) {
+            LOG.warn(
+                    "On this build of Flink, the producers of a lost TaskManager run again in spite of their copies.");
+        }
         LOG.info(
                 "Spillway copies each blocking partition{} to {}.",
                 isDurable ? "" : " that does not fit its disk",
@@ -86,25 +82,9 @@ final class Copies implements AutoCloseable {
         return Optional.of(new Copies(root, isDurable, configuration));
     }
 
-    NettyShuffleDescriptor add(
-            JobID job,
-            NettyShuffleDescriptor plain,
-            int subpartitions,
-            ProducerDescriptor producer) {
-        ResultPartitionID id = plain.getResultPartitionID();
-        PartitionConnectionInfo connection =
-                producer.getDataPort() < 0
-                        ? LocalExecutionPartitionConnectionInfo.INSTANCE
-                        : new NetworkPartitionConnectionInfo(
-                                new InetSocketAddress(
-                                        producer.getAddress(), producer.getDataPort()),
-                                plain.getConnectionId().getConnectionIndex());
-        return new CopiedDescriptor(
-                producer.getProducerLocation(),
-                connection,
-                id,
-                subpartitions,
-                track(job, id).terms);
+    /** Notes a partition that may get a copy, and says where and when. */
+    CopiedDescriptor.Terms add(JobID job, ResultPartitionID partition) {
+        return track(job, partition).terms;
     }
 
     private Run track(JobID job, ResultPartitionID partition) {

@@ -19,13 +19,16 @@ import org.slf4j.LoggerFactory;
 final class JobPartitions implements Consumer<MissingInputsException> {
     private static final Logger LOG = LoggerFactory.getLogger(JobPartitions.class);
 
+    final JobRules rules;
+
     private final JobShuffleContext job;
     private final Consumer<ResultPartitionID> onGivenUp;
 
     /** For each, whether it may release itself. */
     private final Map<ResultPartitionID, Boolean> tracked = new ConcurrentHashMap<>();
 
-    JobPartitions(JobShuffleContext job, Consumer<ResultPartitionID> onGivenUp) {
+    JobPartitions(JobShuffleContext job, JobRules rules, Consumer<ResultPartitionID> onGivenUp) {
+        this.rules = rules;
         this.onGivenUp = onGivenUp;
         this.job = job;
     }

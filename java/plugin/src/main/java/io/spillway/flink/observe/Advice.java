@@ -95,20 +95,48 @@ public final class Advice {
     public static String cannotHeal(String what) {
         return what
                 + FAILS
-                + ", because it was planned with adaptive joins on, and Flink's"
-                + " JobManager may exit if a producer of such a job runs again. To have a rerun"
+                + ", because it was planned with adaptive joins on, and Spillway's guard is not set on"
+                + " the JobManager, which may then exit if a producer runs again. To have a rerun"
                 + " heal this, "
                 + TURN_ADAPTIVE_JOINS_OFF;
     }
 
     public static String keepsData(ReleasePolicy policy) {
-        return "It was planned with adaptive joins on, so its data stays until the scheduler"
-                + " releases it. For "
+        return "It was planned with adaptive joins on, and Spillway's guard is not set on the JobManager,"
+                + " so its data stays until the scheduler releases it. For "
                 + Options.RELEASE_POLICY.key()
                 + ": "
                 + Settings.nameOf(policy)
                 + " to apply to such jobs, "
                 + TURN_ADAPTIVE_JOINS_OFF;
+    }
+
+    public static String cannotGuard(Throwable why) {
+        return "Spillway cannot guard adaptive joins on this build of Flink ("
+                + why
+                + "). Damaged data fails a job that has them, and a lost TaskManager may end the"
+                + " JobManager, as on Flink's own shuffle. To avoid both, "
+                + TURN_ADAPTIVE_JOINS_OFF;
+    }
+
+    public static String cannotSeeOptions(Throwable why) {
+        return "Spillway's JobManager cannot see the options of jobs on this build of Flink ("
+                + why
+                + "). A misspelled option only gets a warning on the TaskManagers, and no job can choose its own "
+                + Options.REMOTE_ENABLED.key()
+                + ".";
+    }
+
+    public static String cannotSeeReaders(Throwable why) {
+        return "Spillway cannot see which results feed an adaptive join on this build of Flink ("
+                + why.getClass().getName()
+                + "), so they stay until the scheduler releases them.";
+    }
+
+    public static String cannotRefuseCopies() {
+        return "It sets "
+                + Options.REMOTE_ENABLED.key()
+                + " to false, which the JobManager cannot see on this build of Flink. Run it on a cluster that makes no copies.";
     }
 
     public static String jobManagersCounts(ConfigOption<?> option) {

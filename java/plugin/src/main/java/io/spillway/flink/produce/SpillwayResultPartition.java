@@ -10,6 +10,7 @@ import io.spillway.TaskPartitions;
 import io.spillway.Writer;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.backend.TaskContext;
+import io.spillway.flink.config.BadJobOptionException;
 import io.spillway.flink.config.Options;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.observe.OutputFigures;
@@ -43,7 +44,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
     private final TaskContext task;
     private final PartitionFigures figures = new PartitionFigures(this::subpartitionBytes);
     private final boolean mayReleaseItself;
-    private final @Nullable CopiedDescriptor placeOfCopy;
+    private final @Nullable CopiedDescriptor copy;
     private volatile @Nullable Upload upload;
 
     /** Guards the three fields below. It is never held across a callback or a disk write. */
@@ -83,15 +84,11 @@ public final class SpillwayResultPartition extends StreamingPartition {
         this.task = task;
         this.mayReleaseItself = SelfRelease.covers(descriptor);
         ShuffleDescriptor where = descriptor.getShuffleDescriptor();
-        this.placeOfCopy = where instanceof CopiedDescriptor ? (CopiedDescriptor) where : null;
-    }
-
-    private @Nullable CopiedDescriptor copy() {
-        return task.settings().wantsCopies ? placeOfCopy : null;
+        this.copy = where instanceof CopiedDescriptor ? (CopiedDescriptor) where : null;
+        task.reruns.learnFrom(where);
     }
 
     private boolean isDurable() {
-        CopiedDescriptor copy = copy();
         return copy != null && copy.terms().isDurable;
     }
 
@@ -101,13 +98,20 @@ public final class SpillwayResultPartition extends StreamingPartition {
         if (policy != ReleasePolicy.SCHEDULER && !isDurable() && !task.reruns.areSafe()) {
             task.warn(Advice.keepsData(policy));
         }
-        if (remoteDir.isPresent()
-                && partitionType == ResultPartitionType.BLOCKING
-                && (placeOfCopy == null || !placeOfCopy.folder().isIn(remoteDir.get()))) {
+        boolean expectsCopy =
+                remoteDir.isPresent()
+                        && task.settings().wantsCopies
+                        && partitionType == ResultPartitionType.BLOCKING;
+        if (copy == null) {
+            if (expectsCopy) {
+                task.warn(Advice.jobManagersCounts(Options.REMOTE_DIR));
+            }
+        } else if (remoteDir.isPresent() && !copy.folder().isIn(remoteDir.get())) {
             task.warn(Advice.jobManagersCounts(Options.REMOTE_DIR));
-        } else if (copy() != null
-                && task.wantsOtherThan(
-                        isDurable() ? RemotePolicy.DURABLE : RemotePolicy.OVERFLOW)) {
+        } else if (!task.settings().wantsCopies) {
+            task.warn(Advice.jobManagersCounts(Options.REMOTE_ENABLED));
+        } else if (task.wantsOtherThan(
+                isDurable() ? RemotePolicy.DURABLE : RemotePolicy.OVERFLOW)) {
             task.warn(Advice.jobManagersCounts(Options.REMOTE_POLICY));
         }
     }
@@ -128,10 +132,12 @@ public final class SpillwayResultPartition extends StreamingPartition {
 
     @Override
     protected void setupInternal() throws IOException {
-        CopiedDescriptor copy = copy();
+        if (copy != null && task.settings().refusesCopies) {
+            throw new BadJobOptionException(Advice.cannotRefuseCopies());
+        }
         // With a copy, a late reader costs no rerun.
         ReleasePolicy policy =
-                isDurable() || (mayReleaseItself && task.reruns.areSafe())
+                mayReleaseItself && (isDurable() || task.reruns.areSafe())
                         ? task.settings().releasePolicy
                         : ReleasePolicy.SCHEDULER;
         NetworkWriteMemory pages = new NetworkWriteMemory(bufferPool, backend.segmentBytes);

@@ -5,28 +5,39 @@ import io.spillway.flink.wire.MissingInputsException;
 import java.io.IOException;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.consumer.PartitionConnectionException;
+import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
 import org.apache.flink.runtime.throwable.ThrowableAnnotation;
 import org.apache.flink.runtime.throwable.ThrowableType;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Whether one task may have Flink run finished producers again. In a job with {@link AdaptiveJoins}
- * it may not, so there nothing is freed by consumption, and damage fails the job.
+ * it needs the JobMaster's word for that. Without it, only what has a durable copy is freed by
+ * consumption, and damage fails the job.
  */
 @Internal
 public final class Reruns {
-    private volatile boolean areSafe = true;
+    private volatile boolean hasAdaptiveJoins;
+    private volatile boolean isVouchedFor;
 
-    public void learnFrom(ReadableConfig job) {
-        areSafe = !AdaptiveJoins.arePossibleIn(job);
+    public void learnFrom(Configuration job) {
+        hasAdaptiveJoins = AdaptiveJoins.arePossibleIn(job);
+    }
+
+    /** Takes the descriptor of any input or output. */
+    public void learnFrom(ShuffleDescriptor partition) {
+        if (partition instanceof SpillwayDescriptor
+                && ((SpillwayDescriptor) partition).isRerunSafe()) {
+            isVouchedFor = true;
+        }
     }
 
     /** Known by the time that the task's outputs and inputs are set up. */
     public boolean areSafe() {
-        return areSafe;
+        return isVouchedFor || !hasAdaptiveJoins;
     }
 
     /**
@@ -35,14 +46,14 @@ public final class Reruns {
      * @param what the facts, to which this adds what happens next
      */
     public IOException afterDamage(List<ResultPartitionID> partitions, String what) {
-        return areSafe
+        return areSafe()
                 ? of(partitions, false, Advice.heals(what), null)
                 : new RerunRefusedException(Advice.cannotHeal(what));
     }
 
     /**
      * Makes the scheduler run producers again, in any job. That is for data that Flink itself has
-     * given up or lost, and for late readers, which a job with adaptive joins never has.
+     * given up or lost, and for late readers, which only a job with safe reruns has.
      */
     public static PartitionConnectionException of(
             List<ResultPartitionID> partitions,

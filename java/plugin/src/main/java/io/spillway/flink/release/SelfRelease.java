@@ -4,48 +4,32 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.deployment.ResultPartitionDeploymentDescriptor;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
-import org.apache.flink.runtime.shuffle.PartitionDescriptor;
+import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
 
 /** Which partitions may be released by consumption, so that late readers cost few restarts. */
 @Internal
 public final class SelfRelease {
     private SelfRelease() {}
 
-    /** For the TaskManager. */
+    /** The JobMaster's decision, or else the default. */
     public static boolean covers(ResultPartitionDeploymentDescriptor partition) {
-        // This text is all that it learns of the pattern. Should it change, data is only kept
-        // longer.
-        boolean isAllToAll = partition.toString().contains("is all-to-all distribution: true");
-        return isOfFirstAttempt(partition.getShuffleDescriptor().getResultPartitionID())
-                && coversResult(
+        ShuffleDescriptor where = partition.getShuffleDescriptor();
+        return where instanceof SpillwayDescriptor
+                ? ((SpillwayDescriptor) where).mayBeFreed()
+                : coversByDefault(
+                        where.getResultPartitionID(),
                         partition.getPartitionType(),
-                        partition.isBroadcast(),
-                        isAllToAll,
-                        partition.getTotalNumberOfPartitions());
+                        partition.isBroadcast());
     }
 
-    /** For the JobManager. */
-    public static boolean coversResultOf(PartitionDescriptor partition) {
-        return coversResult(
-                partition.getPartitionType(),
-                partition.isBroadcast(),
-                partition.isAllToAllDistribution(),
-                partition.getTotalNumberOfPartitions());
+    /** Broadcast and cached results have many readers. */
+    public static boolean coversByDefault(
+            ResultPartitionID partition, ResultPartitionType type, boolean isBroadcast) {
+        return type == ResultPartitionType.BLOCKING && !isBroadcast && isOfFirstAttempt(partition);
     }
 
     /** A rerun keeps its data, so that late readers cannot make a job go round for ever. */
     public static boolean isOfFirstAttempt(ResultPartitionID partition) {
         return partition.getProducerId().getAttemptNumber() == 0;
-    }
-
-    /**
-     * Broadcast and cached results have many readers. And Flink restarts the parts of a pointwise
-     * exchange one by one, so a second consumer there would cost a restart for each producer.
-     */
-    private static boolean coversResult(
-            ResultPartitionType type, boolean isBroadcast, boolean isAllToAll, int producers) {
-        return type == ResultPartitionType.BLOCKING
-                && !isBroadcast
-                && (isAllToAll || producers == 1);
     }
 }

@@ -1,5 +1,7 @@
 package io.spillway.flink.remote;
 
+import io.spillway.flink.internals.Callers;
+import io.spillway.flink.release.SpillwayDescriptor;
 import io.spillway.flink.wire.Protocol;
 import java.io.Serializable;
 import java.util.Optional;
@@ -9,21 +11,17 @@ import org.apache.flink.api.common.JobID;
 import org.apache.flink.runtime.clusterframework.types.ResourceID;
 import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.apache.flink.util.StringUtils;
 
 /** Where a partition is: on its producer's TaskManager, in the remote folder, or in both. */
 @Internal
-public final class CopiedDescriptor extends NettyShuffleDescriptor {
+public final class CopiedDescriptor extends SpillwayDescriptor {
     /** The host of a copy that job recovery has found in the remote folder alone. */
     public static final ResourceID NO_TASK_MANAGER = new ResourceID("none (a copy)");
 
     private static final long serialVersionUID = 1L;
-    private static final StackWalker STACK = StackWalker.getInstance();
     private static final int RUN_ID_AT = 20;
     private static final int RUN_ID_BYTES = 16;
-
-    private final NettyShuffleDescriptor plain;
 
     private final Terms terms;
     private final int subpartitions;
@@ -47,14 +45,25 @@ public final class CopiedDescriptor extends NettyShuffleDescriptor {
         }
     }
 
+    /** For a job without adaptive joins, and a partition that its release policy may free. */
     public CopiedDescriptor(
             ResourceID producer,
             PartitionConnectionInfo connection,
             ResultPartitionID partition,
             int subpartitions,
             Terms terms) {
-        super(producer, connection, partition);
-        this.plain = new NettyShuffleDescriptor(producer, connection, partition);
+        this(producer, connection, partition, subpartitions, terms, true, true);
+    }
+
+    public CopiedDescriptor(
+            ResourceID producer,
+            PartitionConnectionInfo connection,
+            ResultPartitionID partition,
+            int subpartitions,
+            Terms terms,
+            boolean mayBeFreed,
+            boolean isRerunSafe) {
+        super(producer, connection, partition, mayBeFreed, isRerunSafe);
         this.subpartitions = subpartitions;
         this.terms = terms;
     }
@@ -100,10 +109,6 @@ public final class CopiedDescriptor extends NettyShuffleDescriptor {
         return subpartitions;
     }
 
-    public NettyShuffleDescriptor plain() {
-        return plain;
-    }
-
     /**
      * The JobMaster asks twice. As it starts to track a partition, "none" keeps a durable one
      * through the loss of its TaskManager. At the release, a TaskManager's name has that one told
@@ -111,14 +116,8 @@ public final class CopiedDescriptor extends NettyShuffleDescriptor {
      */
     @Override
     public Optional<ResourceID> storesLocalResourcesOn() {
-        boolean startsTracking =
-                terms.isDurable
-                        && STACK.walk(frames -> frames.skip(1).findFirst())
-                                .filter(
-                                        caller ->
-                                                caller.getMethodName()
-                                                        .equals("startTrackingPartition"))
-                                .isPresent();
-        return startsTracking ? Optional.empty() : super.storesLocalResourcesOn();
+        return terms.isDurable && Callers.isStartOfTracking()
+                ? Optional.empty()
+                : super.storesLocalResourcesOn();
     }
 }

@@ -1,11 +1,11 @@
 package io.spillway.flink.wire;
 
+import io.spillway.flink.internals.Callers;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.runtime.executiongraph.failover.FailoverStrategy;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
 import org.apache.flink.runtime.io.network.partition.consumer.PartitionConnectionException;
 
@@ -19,8 +19,6 @@ import org.apache.flink.runtime.io.network.partition.consumer.PartitionConnectio
 @Internal
 public final class MissingInputsException extends PartitionConnectionException {
     private static final long serialVersionUID = 1L;
-    private static final StackWalker STACK =
-            StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
     private static final Set<Consumer<MissingInputsException>> LISTENERS =
             ConcurrentHashMap.newKeySet();
 
@@ -55,7 +53,7 @@ public final class MissingInputsException extends PartitionConnectionException {
     @Override
     public ResultPartitionID getPartitionId() {
         // Any other caller may be on a thread that must not touch the job.
-        if (FailoverStrategy.class.isAssignableFrom(STACK.getCallerClass())) {
+        if (Callers.isFailoverStrategy()) {
             LISTENERS.forEach(listener -> listener.accept(this));
         }
         return super.getPartitionId();

@@ -54,13 +54,29 @@ class SettingsTest {
                 "spillway.remote.policy | always | durable, overflow",
                 "spillway.remote.enabled | maybe | true, false",
                 "spillway.read-mode | 3 | pread, mmap",
-                "spillway.disk.max-size | plenty | a size above zero",
-                "spillway.disk.max-size | 0 | a size above zero",
-                "spillway.disk.max-size | -1g | a size above zero",
+                "spillway.disk.max-size | plenty | a size of 1mb or more",
+                "spillway.disk.max-size | 0 | a size of 1mb or more",
+                "spillway.disk.max-size | -1g | a size of 1mb or more",
+                "spillway.disk.max-size | 200 | such as 200gb",
+                "spillway.disk.max-size | 1023kb | a size of 1mb or more",
+                "spillway.disk.max-size | 1.5tb | a whole number",
+                "spillway.disk.max-size | 90% | a size of 1mb or more",
+                "spillway.disk.max-size | 250Gi | Flink spells this size 250gb.",
+                "spillway.disk.max-size | 2 TiB | Flink spells this size 2tb.",
             })
     void aBadValueNamesTheKeyAndWhatIsAllowed(String key, String value, String allowed) {
         assertThatThrownBy(() -> new Settings(Configuration.fromMap(Map.of(key, value))))
                 .hasMessageContainingAll(key, "'" + value + "'", allowed);
+        assertThat(jobWith(key, value).mistakes).singleElement().asString().contains(key, allowed);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1mb, 1048576", "1048576, 1048576", "250gb, 268435456000", "2 TB, 2199023255552"})
+    void takesAQuotaOfOneMebibyteOrMore(String size, long bytes) {
+        assertThat(
+                        new Settings(Configuration.fromMap(Map.of("spillway.disk.max-size", size)))
+                                .maxDiskBytes)
+                .isEqualTo(bytes);
     }
 
     @ParameterizedTest
@@ -70,6 +86,8 @@ class SettingsTest {
         "spillway.policy, spillway.release-policy",
         "Spillway.ReadMode, spillway.read-mode",
         "spillway.max-size, spillway.disk.max-size",
+        "spillway.remote.enable, spillway.remote.enabled",
+        "spilwlay.remote.enabled, spillway.remote.enabled",
     })
     void anUnknownKeyIsAnsweredWithTheNearest(String key, String nearest) {
         assertThat(
@@ -80,6 +98,16 @@ class SettingsTest {
                 .asString()
                 .contains(key)
                 .endsWith("Did you mean " + nearest + "?");
+        assertThat(jobWith(key, "x").mistakes).singleElement().asString().contains(key, nearest);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"spillway.codecs, 0", "spillway.remote.threads, 0", "spillway.remote.enable, 1"})
+    void anUnknownKeyOfTheClusterFailsJobsOnlyIfItWasMeantToStopCopies(String key, int mistakes) {
+        Configuration both =
+                Configuration.fromMap(
+                        Map.of("spillway.remote.dir", "file:///shared", key, "false"));
+        assertThat(new JobSettings(new Settings(both), both).mistakes).hasSize(mistakes);
     }
 
     @ParameterizedTest
@@ -153,17 +181,12 @@ class SettingsTest {
         "spillway.remote.dir, file:///elsewhere, belongs to the cluster",
         "spillway.remote.policy, overflow, belongs to the cluster",
         "spillway.remote.enabled, true, no spillway.remote.dir",
-        "spillway.codec, lz4, 'auto, fast'",
-        "spillway.disk.max-size, plenty, a size",
-        "spillway.codecs, fast, Did you mean",
         "spillway.library.path, /lib, system property",
         "shuffle-service-factory.class, org.example.Another, the same shuffle"
     })
     void anOptionOfAJobThatHasNoEffectIsNamed(String key, String value, String why) {
-        var job =
-                new JobSettings(
-                        new Settings(new Configuration()),
-                        Configuration.fromMap(Map.of(key, value)));
+        JobSettings job = jobWith(key, value);
+        assertThat(job.mistakes).isEmpty();
         assertThat(job.warnings).singleElement().asString().contains(key, why);
     }
 
@@ -183,6 +206,11 @@ class SettingsTest {
                                 "spillway.remote.enabled",
                                 "true"));
         assertThat(new JobSettings(new Settings(both), both).warnings).isEmpty();
+    }
+
+    private static JobSettings jobWith(String key, String value) {
+        return new JobSettings(
+                new Settings(new Configuration()), Configuration.fromMap(Map.of(key, value)));
     }
 
     private static Codec codecOf(Configuration configuration) {

@@ -1,5 +1,6 @@
-package io.spillway.flink;
+package io.spillway.flink.internals;
 
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.BatchExecutionOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.io.network.NettyShuffleServiceFactory;
@@ -13,17 +14,14 @@ import org.slf4j.LoggerFactory;
  * <p>Flink does that only if the configured factory is its own, by name. It looks at the name after
  * it has made the shuffle environment, and for nothing else, so the name can be put back by then.
  */
-final class JobRecovery {
+@Internal
+public final class JobRecovery {
     private static final Logger LOG = LoggerFactory.getLogger(JobRecovery.class);
 
     private JobRecovery() {}
 
-    static boolean isEnabled(Configuration taskManagerOptions) {
-        return taskManagerOptions.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED);
-    }
-
-    static void keepPartitionsIfEnabled(Configuration taskManagerOptions) {
-        if (!isEnabled(taskManagerOptions)) {
+    public static void keepPartitionsIfEnabled(Configuration taskManagerOptions) {
+        if (!taskManagerOptions.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED)) {
             return;
         }
         try {
