@@ -1,6 +1,5 @@
 package io.spillway.flink;
 
-import io.spillway.SpillwayException;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.backend.TaskContext;
 import io.spillway.flink.config.Settings;
@@ -74,7 +73,8 @@ public final class SpillwayShuffleEnvironment
             NettyShuffleEnvironment netty,
             Backend backend,
             StreamServer server,
-            Optional<RemoteFolder> remoteDir) {
+            Optional<RemoteFolder> remoteDir)
+            throws IOException {
         this.remoteDir = remoteDir;
         this.netty = netty;
         this.backend = backend;
@@ -93,10 +93,9 @@ public final class SpillwayShuffleEnvironment
                 new NettyShuffleServiceFactory()
                         .createShuffleEnvironment(withEvents(context, server));
         try {
-            Backend backend =
-                    new Backend(context, netty.getConfiguration(), settings, new SpillwayEvent());
+            Backend backend = new Backend(context, netty.getConfiguration(), settings);
             return new SpillwayShuffleEnvironment(netty, backend, server, remoteDir);
-        } catch (SpillwayException | RuntimeException | LinkageError failure) {
+        } catch (IOException | RuntimeException | LinkageError failure) {
             netty.close();
             throw new FlinkRuntimeException(
                     "Spillway cannot start: " + failure.getMessage(), failure);
@@ -126,7 +125,10 @@ public final class SpillwayShuffleEnvironment
 
     @Override
     public int start() throws IOException {
-        service.setup();
+        // With hybrid shuffle, other gates must find that this host runs Flink's own.
+        if (backend.takes(service.getPartitionType())) {
+            service.setup();
+        }
         return netty.start();
     }
 
@@ -242,7 +244,8 @@ public final class SpillwayShuffleEnvironment
     public void close() {
         if (isClosed.compareAndSet(false, true)) {
             // The store goes last: until then, Netty's threads may still read views.
-            try (backend) {
+            try (backend;
+                    gates) {
                 netty.close();
             }
         }

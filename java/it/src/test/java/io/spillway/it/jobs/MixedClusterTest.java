@@ -51,21 +51,27 @@ class MixedClusterTest {
                                 cluster.addTaskManager(
                                         NodeSpec.STOCK
                                                 .withJars(spillway.jars())
-                                                .with(offering(JAR_ONLY))),
-                        NO_JAR, cluster.addTaskManager(NodeSpec.STOCK.with(offering(NO_JAR))));
+                                                .with(
+                                                        offering(JAR_ONLY)
+                                                                .with(Jobs.QUICK_NOT_FOUND))),
+                        NO_JAR,
+                                cluster.addTaskManager(
+                                        NodeSpec.STOCK.with(
+                                                offering(NO_JAR).with(Jobs.QUICK_NOT_FOUND))));
         cluster.awaitRegistered(taskManagers.values().toArray(FlinkProcess[]::new));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {JAR_ONLY, NO_JAR})
-    void spillwayReadsFlinksOwnPartitions(String producers) throws Exception {
+    void spillwayRefusesFlinksOwnPartitionsAndNamesTheOption(String producers) throws Exception {
         Turnstile turnstile = new Turnstile(scratch);
         JobClient job = startProducers(producers, SWITCHED_ON, turnstile);
         assertThat(cluster.files().ofFlink()).isNotEmpty();
 
         turnstile.open();
 
-        assertThat(Jobs.tally(job)).isEqualTo(Tally.ofNumbersUpTo(COUNT));
+        assertThat(Jobs.failure(job))
+                .contains("runs Flink's own shuffle", "shuffle-service-factory.class");
     }
 
     @ParameterizedTest

@@ -2,6 +2,7 @@ package io.spillway.it.spi;
 
 import static io.spillway.it.spi.Nodes.SPILLWAY;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.spillway.it.spi.Nodes.Pair;
 import io.spillway.testkit.spi.GateSpec;
@@ -9,7 +10,6 @@ import io.spillway.testkit.spi.NodeOptions;
 import io.spillway.testkit.spi.Output;
 import io.spillway.testkit.spi.OutputSpec;
 import io.spillway.testkit.spi.ShuffleNode;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -23,44 +23,45 @@ import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
 import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
 import org.apache.flink.runtime.io.network.partition.consumer.UnionInputGate;
+import org.apache.flink.runtime.throwable.ThrowableClassifier;
+import org.apache.flink.runtime.throwable.ThrowableType;
 import org.apache.flink.util.IOUtils;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Spillway's gates and outputs in the shapes that real tasks give them. */
 class GateTest {
     @RegisterExtension final Nodes nodes = new Nodes();
 
+    /** The host is found out when it says that it has no service, or else when it says nothing. */
     @ParameterizedTest
-    @ValueSource(strings = {"LZ4", "ZSTD", "NONE"})
-    void oneGateReadsFlinksOwnPartitionsBesideSpillways(String flinkCodec) throws Exception {
-        String codec = "taskmanager.network.compression.codec";
-        ShuffleNode flink = nodes.start(Nodes.FLINK.with(codec, flinkCodec));
-        ShuffleNode remote = nodes.start(SPILLWAY.with(codec, flinkCodec));
-        ShuffleNode consumer = nodes.start(SPILLWAY.with(codec, flinkCodec));
-        List<Sample> samples =
-                List.of(
-                        Sample.write(flink, 3, 300),
-                        Sample.write(remote, 3, 300),
-                        Sample.write(consumer, 3, 300));
-        List<Output> outputs = new ArrayList<>(samples.stream().map(Sample::output).toList());
-        // Flink leaves random records as they are, so give it some that it does compress.
-        Output zeros = flink.createOutput(3);
-        zeros.emit(new byte[200_000], 2);
-        zeros.finish();
-        outputs.add(zeros);
-        Sample third = Sample.write(flink, 3, 100);
-        outputs.add(third.output());
+    @CsvSource({"300, 10ms, 1h", "0, 10ms, 1h", "300, 1h, 2s"})
+    void aHostOnFlinksOwnShuffleIsRefusedAndItsConnectionServesOn(
+            int kibEach, String notFoundAfter, String timeout) throws Exception {
+        ShuffleNode flink =
+                nodes.start(
+                        Nodes.FLINK.with(
+                                "taskmanager.network.partition-request-timeout", notFoundAfter));
+        ShuffleNode consumer = nodes.start(SPILLWAY.with("heartbeat.timeout", timeout));
+        Sample pipelined = new Sample(flink.createOutput(OutputSpec.pipelined(1)), 100);
+        InputGate beside = consumer.openGate(pipelined.output(), 0, 0);
+        Output refused = Sample.write(flink, 3, kibEach).output();
 
-        Received received = Received.all(consumer.openGate(new GateSpec(outputs, 1, 2)));
+        Throwable failure = catchThrowable(() -> Received.all(consumer.openGate(refused, 1, 2)));
 
-        samples.forEach(sample -> sample.assertWhole(received, 1, 2));
-        third.assertWhole(received, 1, 2);
-        assertThat(received.recordsFrom(zeros)).containsExactly(ByteBuffer.allocate(200_000));
-        assertThat(consumer.gauge("rawBytesDecoded")).isBetween(1200L << 10, 1210L << 10);
-        new Pair(remote, consumer).assertIdle();
+        assertThat(failure)
+                .hasMessageContainingAll(
+                        Hosts.connectionOf(refused).getResourceID().toString(),
+                        "runs Flink's own shuffle",
+                        "shuffle-service-factory.class");
+        assertThat(ThrowableClassifier.getThrowableType(failure))
+                .isEqualTo(ThrowableType.NonRecoverableError);
+        pipelined.emitAll();
+        pipelined.output().finish();
+        pipelined.assertWhole(Received.all(beside), 0, 0);
+        assertThat(consumer.networkBytesInUse()).isZero();
     }
 
     @ParameterizedTest

@@ -4,8 +4,8 @@ import static io.spillway.it.spi.Nodes.SPILLWAY;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.spillway.flink.SpillwayEvent;
 import io.spillway.flink.wire.MissingInputsException;
+import io.spillway.flink.wire.StreamMessage;
 import io.spillway.it.spi.Nodes.Pair;
 import io.spillway.testkit.spi.GateSpec;
 import io.spillway.testkit.spi.GaugeCollector;
@@ -187,7 +187,7 @@ class StreamsTest {
 
     @Test
     void aHybridTaskManagerRefusesSpillwaysData() throws Exception {
-        ByteBuffer greeting = EventSerializer.toSerializedEvent(new SpillwayEvent());
+        ByteBuffer greeting = EventSerializer.toSerializedEvent(StreamMessage.greeting("a host"));
         ClassLoader loader = getClass().getClassLoader();
 
         nodes.start(SPILLWAY.with("execution.batch-shuffle-mode", "ALL_EXCHANGES_HYBRID_FULL"));
@@ -196,7 +196,7 @@ class StreamsTest {
                 .hasStackTraceContaining("not switched on");
         nodes.start(SPILLWAY);
         assertThat(EventSerializer.fromSerializedEvent(greeting, loader))
-                .isInstanceOf(SpillwayEvent.class);
+                .isInstanceOf(StreamMessage.class);
     }
 
     private static List<Sample> write(ShuffleNode producer, int count) throws IOException {

@@ -15,12 +15,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.UnaryOperator;
-import org.apache.flink.runtime.io.network.ConnectionID;
 import org.apache.flink.runtime.io.network.buffer.Buffer.DataType;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.NetworkPartitionConnectionInfo;
 import org.apache.flink.util.IOUtils;
 
 /** A relay on loopback between two nodes, which may change or hold each of Flink's messages. */
@@ -43,30 +41,32 @@ final class Wire implements AutoCloseable {
     /** The next task event goes on only when this completes, and those behind it pass it. */
     final AtomicReference<CompletableFuture<Void>> holdsTaskEvent = new AtomicReference<>();
 
+    /** How many connections the producer has not closed. */
+    final AtomicInteger openConnections = new AtomicInteger();
+
     private final InetSocketAddress producer;
-    private final ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-    private final List<AutoCloseable> sockets = new CopyOnWriteArrayList<>(List.of(listener));
+    private final ServerSocket listener =
+            new ServerSocket(0, 128, InetAddress.getLoopbackAddress());
+    private final List<AutoCloseable> sockets = new CopyOnWriteArrayList<>();
     private final ExecutorService threads = Executors.newCachedThreadPool();
 
     /** Leads to the node that holds {@code any}. */
     Wire(Output any) throws IOException {
-        producer = connectionOf(any).getAddress();
+        producer = Hosts.connectionOf(any).getAddress();
         threads.submit(this::accept);
     }
 
     /** The same output, to be read through this wire. */
     Output through(Output output) {
-        var address = (InetSocketAddress) listener.getLocalSocketAddress();
-        return new Output(
-                output.partition(),
-                new NettyShuffleDescriptor(
-                        connectionOf(output).getResourceID(),
-                        new NetworkPartitionConnectionInfo(address, 0),
-                        output.id()));
+        return Hosts.at(
+                output,
+                Hosts.connectionOf(output).getResourceID(),
+                listener.getLocalSocketAddress());
     }
 
-    private static ConnectionID connectionOf(Output output) {
-        return ((NettyShuffleDescriptor) output.descriptor()).getConnectionId();
+    /** Ends the connections that there are, and takes new ones. */
+    void reset() {
+        IOUtils.closeAllQuietly(sockets);
     }
 
     private Void accept() throws IOException {
@@ -77,7 +77,15 @@ final class Wire implements AutoCloseable {
             near.setTcpNoDelay(true);
             far.setTcpNoDelay(true);
             threads.submit(() -> toProducer(near, far));
-            threads.submit(() -> toConsumer(far, near));
+            openConnections.incrementAndGet();
+            threads.submit(
+                    () -> {
+                        try {
+                            return toConsumer(far, near);
+                        } finally {
+                            openConnections.decrementAndGet();
+                        }
+                    });
         }
     }
 
@@ -132,7 +140,8 @@ final class Wire implements AutoCloseable {
 
     @Override
     public void close() {
-        IOUtils.closeAllQuietly(sockets);
+        IOUtils.closeQuietly(listener);
+        reset();
         threads.shutdownNow();
     }
 }

@@ -20,6 +20,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.UnaryOperator;
 import org.apache.flink.runtime.event.AbstractEvent;
+import org.apache.flink.runtime.io.network.netty.exception.TransportException;
 import org.apache.flink.runtime.io.network.partition.PartitionException;
 import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
 import org.junit.jupiter.api.AutoClose;
@@ -133,6 +134,37 @@ class WireTest {
         assertThat(failure).hasStackTraceContaining("heartbeat.timeout");
         assertThat(((MissingInputsException) failure).missing())
                 .isEqualTo(samples.stream().map(sample -> sample.output().id()).toList());
+        assertThat(consumer.networkBytesInUse()).isZero();
+    }
+
+    @Test
+    void aConnectionThatWasResetBetweenTwoGatesCostsNothing() throws Exception {
+        wire.reset();
+
+        assertWhole(Received.all(open(1)), 1);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void theOneFailureOfABrokenStreamRerunsProducersOnlyIfTheirHostIsGone(boolean isGone)
+            throws Exception {
+        samples.add(Sample.write(producer, 2, 2048));
+        try (Received received = new Received(open(0)).readOne()) {
+            if (isGone) {
+                wire.close();
+            } else {
+                wire.reset();
+            }
+
+            Throwable failure = catchThrowable(received::readRest);
+
+            if (isGone) {
+                assertThat(((MissingInputsException) failure).missing())
+                        .isEqualTo(samples.stream().map(sample -> sample.output().id()).toList());
+            } else {
+                assertThat(failure).isInstanceOf(TransportException.class);
+            }
+        }
         assertThat(consumer.networkBytesInUse()).isZero();
     }
 

@@ -13,7 +13,8 @@ import io.spillway.flink.observe.SpillwayMetrics;
 import io.spillway.flink.observe.Warnings;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.flink.remote.RemoteThreads;
-import io.spillway.flink.wire.Greeting;
+import io.spillway.flink.wire.Protocol;
+import io.spillway.flink.wire.StreamMessage;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
@@ -43,7 +44,7 @@ public final class Backend implements AutoCloseable {
     private static final int MAX_FRAME_BYTES = 64 << 10;
     private static final int MAX_IO_THREADS = 16;
 
-    public final Greeting greeting;
+    public final StreamMessage greeting;
     public final ResourceID taskManager;
     public final Store store;
     public final int segmentBytes;
@@ -78,8 +79,7 @@ public final class Backend implements AutoCloseable {
     public Backend(
             ShuffleEnvironmentContext context,
             NettyShuffleEnvironmentConfiguration flink,
-            Settings settings,
-            Greeting blankGreeting)
+            Settings settings)
             throws SpillwayException {
         Spillway.setLogHandler(Backend::log);
         this.settings = settings;
@@ -87,7 +87,7 @@ public final class Backend implements AutoCloseable {
         segmentBytes = flink.networkBufferSize();
         host = describeHost(context);
         taskManager = context.getTaskExecutorResourceId();
-        greeting = blankGreeting.from(host, taskManager);
+        greeting = StreamMessage.greeting(host);
         ioExecutor = context.getIoExecutor();
         timers = context.getScheduledExecutor();
         hostTimeout = context.getConfiguration().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
@@ -120,7 +120,7 @@ public final class Backend implements AutoCloseable {
             LOG.warn(
                     "execution.batch-shuffle-mode is hybrid on this TaskManager, so no exchange goes through Spillway.");
         } else {
-            Greeting.environmentStarted();
+            Protocol.environmentStarted();
         }
         LOG.info(
                 "Spillway {} started: CPU path {}, codec {}, read mode {}, release policy {}, directories {},"
@@ -174,7 +174,7 @@ public final class Backend implements AutoCloseable {
     @Override
     public void close() {
         if (!isTiered) {
-            Greeting.environmentClosed();
+            Protocol.environmentClosed();
         }
         remoteThreads.shutdown();
         downloads.close();

@@ -36,7 +36,6 @@ final class Decoding implements Arrivals, AutoCloseable {
     private final @Nullable CopySource copies;
 
     private @Nullable Arrival arrival;
-    private @Nullable BufferOrEvent plain;
 
     /** What the last call of the receiver decoded. The task gets slices of it. */
     private @Nullable NetworkBuffer output;
@@ -83,16 +82,6 @@ final class Decoding implements Arrivals, AutoCloseable {
     }
 
     @Override
-    public void onPlain(int channel, BufferOrEvent item) {
-        if (item.isEvent()) {
-            ends.note(channel, item.getEvent());
-        }
-        item.setChannelInfo(new InputChannelInfo(gateIndex, channel));
-        item.setMoreAvailable(!ends.areAllFinished());
-        plain = item;
-    }
-
-    @Override
     public void onEnd(Source source) throws IOException {
         for (int channel : source.channels()) {
             if (isAwaitedFrom(source, channel)) {
@@ -111,8 +100,10 @@ final class Decoding implements Arrivals, AutoCloseable {
 
     @Override
     public void onLost(Source source, IOException failure) throws IOException {
-        switchToCopies(
-                source, Arrays.stream(source.channels()).boxed().collect(toList()), failure, false);
+        // A host that has sent everything is not missed.
+        if (Arrays.stream(source.channels()).anyMatch(channel -> !ends.isFinished(channel))) {
+            switchToCopies(source, Failures.channelsOf(source), failure, false);
+        }
         source.abandon();
     }
 
@@ -136,8 +127,7 @@ final class Decoding implements Arrivals, AutoCloseable {
 
     /** Null once all that has arrived is handed over. */
     @Nullable BufferOrEvent next() throws IOException {
-        BufferOrEvent item = plain;
-        plain = null;
+        BufferOrEvent item = null;
         while (item == null && arrival != null) {
             Arrival current = arrival;
             if (nextDelivery == deliveries) {

@@ -7,10 +7,14 @@ import io.spillway.StreamReceiver;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.release.Reruns;
+import io.spillway.flink.wire.Protocol;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
+import org.apache.flink.runtime.throwable.ThrowableAnnotation;
+import org.apache.flink.runtime.throwable.ThrowableType;
 import org.jspecify.annotations.Nullable;
 
 /** Turns what went wrong with a gate's inputs into the exception that has Flink mend it. */
@@ -65,18 +69,41 @@ final class Failures {
     }
 
     /** Flink's own gate reruns a producer for this too, in any job. */
-    IOException unreachable(Source source, Throwable cause) {
+    IOException unreachable(Source source, @Nullable Throwable cause) {
         String message = Advice.heals("Spillway cannot connect to " + source.host());
-        return Reruns.of(allOf(source), false, message, cause.getCause());
+        return Reruns.of(partitionsOf(channelsOf(source)), false, message, cause);
     }
 
-    IOException silent(Source source) {
-        return reruns.afterDamage(allOf(source), Advice.silent(source.host(), backend.hostTimeout));
+    /** {@code all} are the hosts that have fallen silent together, {@code first} among them. */
+    IOException silent(Source first, List<? extends Source> all) {
+        List<Integer> channels = new ArrayList<>();
+        all.forEach(source -> channels.addAll(channelsOf(source)));
+        String hosts = first.host() + (all.size() > 1 ? " and " + (all.size() - 1) + " more" : "");
+        return reruns.afterDamage(
+                partitionsOf(channels), Advice.silent(hosts, backend.hostTimeout));
+    }
+
+    IOException notSpillway(Source source) {
+        return new NotSpillwayException(
+                "Spillway cannot read from "
+                        + source.host()
+                        + ", which runs Flink's own shuffle. "
+                        + Protocol.SWITCH_ON_EVERYWHERE);
+    }
+
+    /** Ends the job whatever its restart strategy, since a retry would meet the same host. */
+    @ThrowableAnnotation(ThrowableType.NonRecoverableError)
+    static final class NotSpillwayException extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        NotSpillwayException(String message) {
+            super(message);
+        }
     }
 
     /** A retry needs the channels that had ended too. */
-    private List<ResultPartitionID> allOf(Source source) {
-        return partitionsOf(Arrays.stream(source.channels()).boxed().collect(toList()));
+    static List<Integer> channelsOf(Source source) {
+        return Arrays.stream(source.channels()).boxed().collect(toList());
     }
 
     private List<ResultPartitionID> partitionsOf(List<Integer> channels) {

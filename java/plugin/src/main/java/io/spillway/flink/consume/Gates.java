@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.deployment.InputGateDeploymentDescriptor;
 import org.apache.flink.runtime.executiongraph.ExecutionAttemptID;
@@ -23,16 +24,21 @@ import org.apache.flink.runtime.io.network.partition.ResultPartition;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
 import org.apache.flink.runtime.io.network.partition.consumer.InputGateID;
 import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
+import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGateFactory;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.apache.flink.runtime.shuffle.ShuffleIOOwnerContext;
 
 /** Makes the gates of a TaskManager's tasks: Spillway's for blocking inputs, and else Flink's. */
 @Internal
-public final class Gates {
+public final class Gates implements AutoCloseable {
     final Backend backend;
     final NettyShuffleEnvironment netty;
-    final TaskEventPublisher events;
-    final KnownHosts knownHosts = new KnownHosts();
+    final Connections connections;
+
+    /** Wakes gates for callers that hold a lock. No connection ever holds it up. */
+    final ExecutorService waker = Connections.threads(1, "spillway-wake");
+
+    private final SingleInputGateFactory flinkGates;
 
     /** For each gate that is open, what takes the news of a producer that was not known. */
     private final Map<Object, Waiting> open = new ConcurrentHashMap<>();
@@ -51,10 +57,21 @@ public final class Gates {
         }
     }
 
-    public Gates(Backend backend, NettyShuffleEnvironment netty, TaskEventPublisher events) {
+    public Gates(Backend backend, NettyShuffleEnvironment netty, TaskEventPublisher events)
+            throws IOException {
         this.backend = backend;
         this.netty = netty;
-        this.events = events;
+        connections = new Connections(netty, backend);
+        flinkGates =
+                new SingleInputGateFactory(
+                        backend.taskManager,
+                        netty.getConfiguration(),
+                        netty.getConnectionManager(),
+                        netty.getResultPartitionManager(),
+                        events,
+                        netty.getNetworkBufferPool(),
+                        null,
+                        null);
     }
 
     /** The task's {@code outputs} are for the metrics that Flink registers for both at once. */
@@ -70,7 +87,7 @@ public final class Gates {
             measured.addAll(netty.createInputGates(owner, producerStates, descriptors));
             gates.addAll(measured);
         } else {
-            TaskInputs task = new TaskInputs(this, owner, producerStates, context);
+            TaskInputs task = new TaskInputs(this, owner, context);
             List<InputFigures> figures = new ArrayList<>();
             for (InputGateDeploymentDescriptor descriptor : descriptors) {
                 var id =
@@ -82,9 +99,11 @@ public final class Gates {
                     StreamGate gate = new SpillwayInputGate(gates.size(), inputs, task);
                     watch(id, gate::update, gate.closeFuture());
                     gates.add(gate);
-                    measured.add(gate.networkGate());
+                    measured.add(gate.buffers);
                 } else {
-                    SingleInputGate gate = task.flinkGate(gates.size(), descriptor);
+                    SingleInputGate gate =
+                            flinkGates.create(
+                                    owner, gates.size(), descriptor, producerStates, task.metrics);
                     watch(
                             id,
                             known -> gate.updateInputChannel(backend.taskManager, known),
@@ -112,10 +131,10 @@ public final class Gates {
         SingleInputGate[] all = gates.toArray(new SingleInputGate[0]);
         NettyShuffleMetricFactory.registerInputMetrics(isDetailed(), owner.getInputGroup(), all);
         if (netty.getConfiguration().getDebloatConfiguration().isEnabled()) {
-            // A gate without channels has no debloater to ask.
+            // Spillway's gates have no debloater to ask.
             NettyShuffleMetricFactory.registerDebloatingTaskMetrics(
                     gates.stream()
-                            .filter(gate -> gate.getChannel(0) != null)
+                            .filter(gate -> !(gate instanceof NetworkBuffers))
                             .toArray(SingleInputGate[]::new),
                     owner.getParentGroup());
         }
@@ -139,5 +158,11 @@ public final class Gates {
             }
         }
         return isFound;
+    }
+
+    @Override
+    public void close() {
+        waker.shutdown();
+        connections.close();
     }
 }

@@ -10,9 +10,11 @@ import io.spillway.flink.wire.Protocol;
 import io.spillway.flink.wire.Wanted;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.flink.runtime.clusterframework.types.ResourceID;
 import org.apache.flink.runtime.deployment.InputGateDeploymentDescriptor;
@@ -96,12 +98,13 @@ final class Inputs {
         return Arrays.stream(descriptors).allMatch(CopiedDescriptor.class::isInstance);
     }
 
-    /** Flink's channels take no subclass. */
-    NettyShuffleDescriptor plainDescriptor(int channel) {
+    /** The plain descriptor answers without asking who calls. */
+    private ResourceID hostOf(int channel) {
         NettyShuffleDescriptor descriptor = descriptor(channel);
-        return descriptor instanceof SpillwayDescriptor
-                ? ((SpillwayDescriptor) descriptor).plain()
-                : descriptor;
+        if (descriptor instanceof SpillwayDescriptor) {
+            descriptor = ((SpillwayDescriptor) descriptor).plain();
+        }
+        return descriptor.storesLocalResourcesOn().orElseThrow();
     }
 
     int width(int channel) {
@@ -137,12 +140,23 @@ final class Inputs {
         return new StreamReceiver(channels);
     }
 
+    /** Counts the TaskManagers that a network must reach. Each unknown input may add one. */
+    synchronized int otherHosts(ResourceID own, int limit) {
+        Set<ResourceID> hosts = new HashSet<>();
+        for (int channel = 0; channel < count() && hosts.size() < limit; channel++) {
+            ResourceID host = descriptors[channel].isUnknown() ? own : hostOf(channel);
+            if (!host.equals(own) && !host.equals(CopiedDescriptor.NO_TASK_MANAGER)) {
+                hosts.add(host);
+            }
+        }
+        return Math.min(limit, hosts.size() + unknown);
+    }
+
     /** The channels of each TaskManager, in order. */
     Map<ResourceID, int[]> byHost() {
         Map<ResourceID, IntStream.Builder> builders = new LinkedHashMap<>();
         for (int channel = 0; channel < count(); channel++) {
-            ResourceID host = plainDescriptor(channel).storesLocalResourcesOn().orElseThrow();
-            builders.computeIfAbsent(host, first -> IntStream.builder()).add(channel);
+            builders.computeIfAbsent(hostOf(channel), first -> IntStream.builder()).add(channel);
         }
         Map<ResourceID, int[]> hosts = new LinkedHashMap<>();
         builders.forEach((host, channels) -> hosts.put(host, channels.build().toArray()));

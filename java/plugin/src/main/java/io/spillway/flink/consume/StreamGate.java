@@ -3,7 +3,9 @@ package io.spillway.flink.consume;
 import static java.util.stream.Collectors.toList;
 
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -13,12 +15,15 @@ import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.apache.flink.runtime.checkpoint.channel.ChannelStateWriter;
 import org.apache.flink.runtime.checkpoint.channel.InputChannelInfo;
+import org.apache.flink.runtime.clusterframework.types.ResourceID;
 import org.apache.flink.runtime.event.TaskEvent;
 import org.apache.flink.runtime.execution.CancelTaskException;
+import org.apache.flink.runtime.io.PullingAsyncDataInput.EndOfDataStatus;
+import org.apache.flink.runtime.io.network.ConnectionID;
 import org.apache.flink.runtime.io.network.api.CheckpointBarrier;
 import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
-import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
+import org.apache.flink.runtime.io.network.partition.consumer.InputChannel;
 import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.jspecify.annotations.Nullable;
 
@@ -30,42 +35,42 @@ import org.jspecify.annotations.Nullable;
  * leaves last frees what the gate holds.
  */
 abstract class StreamGate extends IndexedInputGate {
-    private enum State {
-        IDLE,
+    private enum Phase {
+        NEW,
+        /** The next poll ends the recovery of a state that a blocking input never has. */
+        RECOVERING,
+        RECOVERED,
+        /** The task has asked for its inputs, and a producer's place is not known yet. */
+        AWAITING_PRODUCERS,
+        READING,
+        /** The task's thread is inside, and sets the next phase as it leaves. */
         IN_USE,
+        FAILED,
         CLOSED
     }
 
+    private static final ConnectionID NOWHERE =
+            new ConnectionID(new ResourceID("none"), new InetSocketAddress(0), 0);
+
     final Inputs inputs;
     final TaskInputs task;
+    final NetworkBuffers buffers;
 
     private final int gateIndex;
     private final ChannelEnds ends;
-    private final Reading reading;
-    private final SingleInputGate networkGate;
-    private final AtomicReference<State> state = new AtomicReference<>(State.IDLE);
+    private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.NEW);
     private final CompletableFuture<Void> recovered = new CompletableFuture<>();
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private volatile CompletableFuture<?> available = new CompletableFuture<>();
-    private volatile @Nullable IOException failure;
-
-    private volatile boolean mayEndRecovery;
-
-    /** Another thread has the gate, for {@link SlowWork}. */
-    private volatile boolean isAway;
+    private @Nullable Reading reading;
+    private @Nullable IOException failure;
 
     StreamGate(int gateIndex, Inputs inputs, TaskInputs task) {
         this.gateIndex = gateIndex;
         this.inputs = inputs;
         this.task = task;
         this.ends = new ChannelEnds(inputs);
-        this.reading = new Reading(gateIndex, inputs, task, ends, this::wake, this::wakeLater);
-        this.networkGate = reading.networkGate().orElseGet(() -> task.emptyGate(gateIndex, inputs));
-    }
-
-    /** The gate of Flink's that holds this one's network buffers, if it has any. */
-    final SingleInputGate networkGate() {
-        return networkGate;
+        this.buffers = new NetworkBuffers(gateIndex, inputs, task);
     }
 
     final CompletableFuture<Void> closeFuture() {
@@ -77,23 +82,19 @@ abstract class StreamGate extends IndexedInputGate {
         wake();
     }
 
-    private void wake() {
+    final void wake() {
         inputs.figures.waiting.stop();
         available.complete(null);
     }
 
     /** A release calls this under a monitor that a union of gates takes under its own lock. */
-    private void wakeLater() {
-        if (!available.isDone()) {
-            elsewhere(this::wake);
-        }
-    }
-
-    private void elsewhere(Runnable work) {
+    final void wakeLater() {
         try {
-            task.backend.remoteThreads.execute(work);
+            if (!available.isDone()) {
+                task.waker.execute(this::wake);
+            }
         } catch (RejectedExecutionException stopping) {
-            work.run();
+            wake();
         }
     }
 
@@ -106,26 +107,36 @@ abstract class StreamGate extends IndexedInputGate {
 
     @Override
     public void setup() throws IOException {
-        enter();
+        Phase same = enter();
         try {
-            reading.setUp();
+            int streams = inputs.otherHosts(task.backend.taskManager, HostWindow.SIZE);
+            if (streams > 0) {
+                buffers.reserve(streams);
+            }
         } finally {
-            leave();
+            leave(same);
         }
     }
 
     @Override
     public void requestPartitions() throws IOException {
-        enter();
+        Phase next = enter();
         try {
-            reading.request();
-        } catch (InterruptedException interrupted) {
-            Thread.currentThread().interrupt();
-            throw new IOException("Interrupted while asking for the inputs.", interrupted);
+            if (next != Phase.READING && next != Phase.FAILED) {
+                next = startReading();
+            }
         } finally {
-            leave();
+            leave(next);
         }
         wake();
+    }
+
+    private Phase startReading() throws IOException {
+        if (!inputs.areKnown()) {
+            return Phase.AWAITING_PRODUCERS;
+        }
+        reading = new Reading(this, ends);
+        return Phase.READING;
     }
 
     @Override
@@ -162,89 +173,74 @@ abstract class StreamGate extends IndexedInputGate {
     }
 
     private Optional<BufferOrEvent> pollOnce() throws IOException, InterruptedException {
-        if (mayEndRecovery) {
-            mayEndRecovery = false;
+        Phase now = phase.get();
+        if (now == Phase.RECOVERING && phase.compareAndSet(now, Phase.RECOVERED)) {
             recovered.complete(null);
         }
-        if (isAway) {
+        if (now == Phase.NEW || now == Phase.RECOVERING || now == Phase.RECOVERED) {
             return Optional.empty();
         }
-        IOException earlier = failure;
-        if (earlier != null) {
-            throw earlier;
-        }
-        enter();
-        SlowWork work = null;
+        Phase next = enter();
         try {
-            BufferOrEvent item = reading.next();
-            if (isFinished()) {
-                // The task may go on for long with its other inputs.
-                state.set(State.CLOSED);
-            } else {
-                work = reading.slowWork();
+            if (next == Phase.FAILED) {
+                throw Objects.requireNonNull(failure);
             }
+            if (next == Phase.AWAITING_PRODUCERS) {
+                next = startReading();
+            }
+            BufferOrEvent item = reading == null ? null : reading.next();
+            // The task may go on for long with its other inputs.
+            next = isFinished() ? Phase.CLOSED : next;
             return Optional.ofNullable(item);
         } catch (IOException thrown) {
             failure = thrown;
+            next = Phase.FAILED;
             wake();
             throw thrown;
         } finally {
-            if (work == null) {
-                leave();
-            } else {
-                leaveAfter(work);
-            }
+            leave(next);
         }
     }
 
-    private void leaveAfter(SlowWork work) {
-        isAway = true;
-        elsewhere(
-                () -> {
-                    try {
-                        try {
-                            work.run();
-                        } finally {
-                            leave();
-                        }
-                    } catch (Throwable thrown) {
-                        failure =
-                                thrown instanceof IOException
-                                        ? (IOException) thrown
-                                        : new IOException(thrown);
-                    } finally {
-                        isAway = false;
-                        wake();
-                    }
-                });
-    }
-
-    private void enter() {
-        if (!state.compareAndSet(State.IDLE, State.IN_USE)) {
+    /** Returns the phase that the gate was in. */
+    private Phase enter() {
+        Phase before = phase.getAndUpdate(now -> now == Phase.CLOSED ? now : Phase.IN_USE);
+        if (before == Phase.CLOSED) {
             throw new CancelTaskException("Input gate is already closed.");
         }
+        return before;
     }
 
-    private void leave() throws IOException {
-        if (!state.compareAndSet(State.IN_USE, State.IDLE)) {
+    private void leave(Phase next) throws IOException {
+        if (!phase.compareAndSet(Phase.IN_USE, next) || next == Phase.CLOSED) {
             free();
         }
     }
 
     @Override
     public void close() throws IOException {
-        if (state.getAndSet(State.CLOSED) == State.IDLE) {
+        Phase before = phase.getAndSet(Phase.CLOSED);
+        if (before != Phase.IN_USE && before != Phase.CLOSED) {
             free();
         }
     }
 
     private void free() throws IOException {
-        try {
-            reading.close();
+        try (buffers) {
+            if (reading != null) {
+                reading.close();
+            }
         } finally {
             closed.complete(null);
             wake();
         }
+    }
+
+    /** A task asks a channel only what it stands for, so none is kept, and none is ever read. */
+    @Override
+    public InputChannel getChannel(int channel) {
+        return new RemoteChannel(
+                buffers, channel, inputs.partition(channel), inputs.range(channel), NOWHERE, task);
     }
 
     @Override
@@ -297,7 +293,7 @@ abstract class StreamGate extends IndexedInputGate {
      */
     @Override
     public void finishReadRecoveredState() {
-        mayEndRecovery = true;
+        phase.compareAndSet(Phase.NEW, Phase.RECOVERING);
         wake();
     }
 

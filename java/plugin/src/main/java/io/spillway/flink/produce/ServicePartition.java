@@ -19,7 +19,7 @@ public final class ServicePartition extends StreamingPartition {
         super(
                 "Spillway",
                 0,
-                Protocol.serviceOf(backend.taskManager),
+                Protocol.SERVICE,
                 ResultPartitionType.BLOCKING,
                 1,
                 1,

@@ -25,15 +25,13 @@ public final class StreamServer implements TaskEventPublisher {
         this.flink = flink;
     }
 
-    ResultSubpartitionView open(
-            Backend backend, int subpartitions, BufferAvailabilityListener listener) {
+    ResultSubpartitionView open(Backend backend, BufferAvailabilityListener listener) {
         // Only a gate without Spillway reads through a local channel, and it stops at the greeting.
         InputChannelID id =
                 listener instanceof NetworkSequenceViewReader
                         ? ((NetworkSequenceViewReader) listener).getReceiverId()
                         : new InputChannelID();
-        StreamView view =
-                new StreamView(backend, subpartitions, listener, () -> streams.remove(id));
+        StreamView view = new StreamView(backend, listener, () -> streams.remove(id));
         streams.put(id, view);
         return view;
     }

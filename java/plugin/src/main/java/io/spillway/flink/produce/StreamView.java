@@ -29,9 +29,6 @@ import org.slf4j.LoggerFactory;
 final class StreamView implements ResultSubpartitionView, StreamMessage.Handler {
     private static final Logger LOG = LoggerFactory.getLogger(StreamView.class);
 
-    /** How much is left is not known, so a stream asks for a gate's usual floating buffers. */
-    private static final int BACKLOG = 8;
-
     private enum State {
         AWAITING_REQUEST,
         SENDING,
@@ -41,6 +38,7 @@ final class StreamView implements ResultSubpartitionView, StreamMessage.Handler 
          */
         AWAITING_CONFIRMATION,
         ENDING,
+        ENDED,
         CLOSED
     }
 
@@ -51,19 +49,10 @@ final class StreamView implements ResultSubpartitionView, StreamMessage.Handler 
     private volatile State state = State.AWAITING_REQUEST;
     private @Nullable Outflow outflow;
     private boolean owesGreeting = true;
-
-    /** Flink's gate frees a channel once it has had an end for each subpartition that it named. */
-    private int endsOwed;
-
     private int sequenceNumber;
 
-    StreamView(
-            Backend backend,
-            int subpartitions,
-            BufferAvailabilityListener listener,
-            Runnable onClose) {
+    StreamView(Backend backend, BufferAvailabilityListener listener, Runnable onClose) {
         this.backend = backend;
-        this.endsOwed = subpartitions;
         this.listener = listener;
         this.onClose = onClose;
     }
@@ -110,7 +99,7 @@ final class StreamView implements ResultSubpartitionView, StreamMessage.Handler 
 
     /** Netty sends what is announced as an event without credit, so an event must then come. */
     private DataType nextType() {
-        if (state == State.CLOSED || endsOwed == 0) {
+        if (state == State.CLOSED || state == State.ENDED) {
             return DataType.NONE;
         }
         if (owesGreeting || state == State.ENDING) {
@@ -128,7 +117,8 @@ final class StreamView implements ResultSubpartitionView, StreamMessage.Handler 
         if (buffer == null) {
             return null;
         }
-        return new BufferAndBacklog(buffer, backlog(), nextType(), sequenceNumber++);
+        // The gate gives credit unasked, so there is no backlog to announce.
+        return new BufferAndBacklog(buffer, 0, nextType(), sequenceNumber++);
     }
 
     private @Nullable Buffer nextData() {
@@ -150,19 +140,14 @@ final class StreamView implements ResultSubpartitionView, StreamMessage.Handler 
             owesGreeting = false;
             return EventSerializer.toBuffer(backend.greeting, false);
         }
-        endsOwed--;
+        state = State.ENDED;
         return EventSerializer.toBuffer(EndOfPartitionEvent.INSTANCE, false);
-    }
-
-    private int backlog() {
-        return state == State.SENDING && outflow != null && outflow.mayHaveData() ? BACKLOG : 0;
     }
 
     @Override
     public AvailabilityWithBacklog getAvailabilityAndBacklog(boolean hasCredit) {
         DataType next = nextType();
-        return new AvailabilityWithBacklog(
-                next.isEvent() || (hasCredit && next.isBuffer()), backlog());
+        return new AvailabilityWithBacklog(next.isEvent() || (hasCredit && next.isBuffer()), 0);
     }
 
     @Override

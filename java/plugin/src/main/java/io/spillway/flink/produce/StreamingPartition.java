@@ -46,13 +46,13 @@ abstract class StreamingPartition extends ResultPartition {
     @Override
     public ResultSubpartitionView createSubpartitionView(
             ResultSubpartitionIndexSet range, BufferAvailabilityListener listener) {
-        return server.open(backend, range.size(), listener);
+        return server.open(backend, listener);
     }
 
     @Override
     protected ResultSubpartitionView createSubpartitionView(
             int index, BufferAvailabilityListener listener) {
-        return server.open(backend, 1, listener);
+        return server.open(backend, listener);
     }
 
     @Override

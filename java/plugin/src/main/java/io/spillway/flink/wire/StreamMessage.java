@@ -1,20 +1,25 @@
 package io.spillway.flink.wire;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataInputView;
 import org.apache.flink.core.memory.DataOutputView;
 import org.apache.flink.runtime.event.TaskEvent;
+import org.apache.flink.runtime.io.network.buffer.Buffer;
 import org.apache.flink.runtime.io.network.partition.consumer.InputChannelID;
 import org.apache.flink.shaded.netty4.io.netty.buffer.ByteBuf;
 import org.apache.flink.shaded.netty4.io.netty.buffer.Unpooled;
+import org.jspecify.annotations.Nullable;
 
-/** What a gate says to a host, about the stream on one of its network channels. */
+/** What a gate and a host say to each other, about the stream on one network channel. */
 @Internal
 public final class StreamMessage extends TaskEvent {
-    /** What takes a message. */
+    /** What takes a gate's messages. */
     public interface Handler {
         /** Starts the stream. {@code consumes} says whether its reads count as consumption. */
         void onRequest(List<Wanted> inputs, boolean consumes);
@@ -22,13 +27,18 @@ public final class StreamMessage extends TaskEvent {
         /** The gate has had this many more of the ends that ask for confirmation. */
         void onConfirmation(int ends);
 
-        /** Asks for a {@link Greeting}, as a sign of life. */
+        /** Asks for a greeting, as a sign of life. */
         void onPing();
     }
 
     private static final byte REQUEST = 1;
     private static final byte CONFIRMATION = 2;
     private static final byte PING = 3;
+    private static final byte GREETING = 4;
+
+    /** Flink writes an event that is not its own as this number, a class name, and its bytes. */
+    private static final int FOREIGN_EVENT = 3;
+
     private static final int HEAD_BYTES = 2 * Long.BYTES + 1;
 
     /** The channel's id, the kind, and what that kind holds. */
@@ -65,6 +75,28 @@ public final class StreamMessage extends TaskEvent {
         return message;
     }
 
+    /** A host's first word on each channel, and its answer to a ping. */
+    public static StreamMessage greeting(String host) {
+        byte[] name = host.getBytes(UTF_8);
+        StreamMessage message = new StreamMessage();
+        message.begin(new InputChannelID(), GREETING, name.length).writeBytes(name);
+        return message;
+    }
+
+    /**
+     * The host that an event greets from, or null if the event is Flink's. No class is loaded by
+     * its name, so a host with any other version of Spillway is refused for its version.
+     */
+    public static @Nullable String greeterIn(Buffer event) throws IOException {
+        DataInputView in = new DataInputDeserializer(event.getNioBufferReadable());
+        if (in.readInt() != FOREIGN_EVENT || !in.readUTF().startsWith("io.spillway.")) {
+            return null;
+        }
+        StreamMessage message = new StreamMessage();
+        message.read(in);
+        return new String(message.bytes, HEAD_BYTES, message.bytes.length - HEAD_BYTES, UTF_8);
+    }
+
     public InputChannelID stream() {
         return InputChannelID.fromByteBuf(Unpooled.wrappedBuffer(bytes));
     }
@@ -95,7 +127,7 @@ public final class StreamMessage extends TaskEvent {
 
     @Override
     public void read(DataInputView in) throws IOException {
-        Protocol.readVersion(in, "consumer");
+        Protocol.readVersion(in);
         bytes = new byte[in.readInt()];
         in.readFully(bytes);
     }
