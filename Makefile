@@ -23,10 +23,13 @@ classpath = $(JAVA_BUILD)/spillway-$(1)/classes:$$(cat $(JAVA_BUILD)/spillway-$(
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help test test-all soak lint format clean
+.PHONY: help version test test-all soak lint format clean
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | sort | awk -F'|' '{printf "%-16s %s\n", $$1, $$2}'
+	@awk -f make/help.awk $(MAKEFILE_LIST)
+
+version: ## Print the version
+	@echo $(VERSION)
 
 test: test-rust test-java ## Run the Rust, C and Java tests (FLINK=1.20 picks a version)
 test-all: test ## The same, then the Java tests on every other Flink version
@@ -38,7 +41,7 @@ lint: lint-rust lint-java ## Check formats, lints and types
 
 format: ## Format the Rust and Java source
 	$(CARGO) fmt --all
-	$(MAVEN) -q spotless:apply
+	$(MAVEN) -q -Pkubernetes spotless:apply
 
 clean: ## Remove all build output
 	rm -rf target

@@ -30,6 +30,7 @@
     <!-- The shipped modules lower this to 11. -->
     <maven.compiler.release>17</maven.compiler.release>
     <spillway.root>${project.basedir}/../..</spillway.root>
+    <spillway.jars>${spillway.root}/target/jars</spillway.jars>
     <!-- make passes the commit. -->
     <spillway.commit>unknown</spillway.commit>
     <!-- Each Flink version, and the lint run, builds in a folder of its own. -->
@@ -174,6 +175,13 @@
   </build>
 
   <profiles>
+    <!-- Only `make test-kubernetes` fetches the operator's classes. -->
+    <profile>
+      <id>kubernetes</id>
+      <modules>
+        <module>kubernetes</module>
+      </modules>
+    </profile>
     <profile>
       <id>lint</id>
       <properties>

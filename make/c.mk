@@ -4,13 +4,15 @@ PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 
+LINUX_STATIC_NEEDS := -lpthread -ldl -lm -lrt -lutil
+
 # build.rs puts the same soname into the library.
 ifeq ($(shell uname -s),Darwin)
 SONAME := libspillway.0.dylib
 STATIC_NEEDS := -liconv
 else
 SONAME := libspillway.so.0
-STATIC_NEEDS := -lpthread -ldl -lm -lrt -lutil
+STATIC_NEEDS := $(LINUX_STATIC_NEEDS)
 endif
 
 header: library ## Regenerate include/spillway.h

@@ -1,8 +1,9 @@
-.PHONY: cluster-test cluster-setup
+.PHONY: cluster-test cluster-home cluster-setup
 
 # Maven has no whole distribution of Flink, but its two Python packages together make one.
 CLUSTER_FLINK := 2.3
-CLUSTER_FLINK_RELEASE := $(if $(filter 1.20,$(CLUSTER_FLINK)),1.20.5,2.3.0)
+flink_release = $(if $(filter 1.20,$(1)),1.20.5,2.3.0)
+CLUSTER_FLINK_RELEASE := $(call flink_release,$(CLUSTER_FLINK))
 CLUSTER_HOME := target/flink-$(CLUSTER_FLINK_RELEASE)
 PYTHON ?= python3
 
@@ -22,6 +23,8 @@ $(CLUSTER_HOME):
 	chmod +x $@.part/pyflink/bin/*
 	mv $@.part/pyflink $@
 	rm -rf $@.part
+
+cluster-home: $(CLUSTER_HOME)
 
 cluster-setup: $(CLUSTER_HOME)
 	$(MAKE) jars FLINK=$(CLUSTER_FLINK)

@@ -22,8 +22,7 @@ jars: native ## Build the plugin for every supported Flink, or for FLINK=2.3 alo
 	done
 	@ls target/jars/*.jar
 
-# TESTS=SomeTest runs one class.
-test-java: native
+test-java: native ## Run the Java tests (TESTS=GateTest runs one class)
 	$(MAVEN) -Dflink=$(ONE_FLINK) $(if $(TESTS),-Dtest='$(TESTS)') package
 
 # The same without the binding's tests, which do not depend on Flink. EXCEPT leaves out classes.

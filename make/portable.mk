@@ -5,6 +5,7 @@ PORTABLE_CPUS := x86_64 aarch64
 PORTABLE_GLIBC := 2.17
 PORTABLE_TARGETS := $(PORTABLE_CPUS:%=%-unknown-linux-gnu)
 PORTABLE := target/portable
+JARS := target/jars
 ZIG_TOOLS := $(CURDIR)/target/tools
 WITH_ZIG = SPILLWAY_COMMIT=$(COMMIT) PATH="$(ZIG_TOOLS)/bin:$$PATH" CARGO_TARGET_DIR=$(PORTABLE)/cargo CARGO_PROFILE_RELEASE_DEBUG=false
 
@@ -36,9 +37,10 @@ portable-native: portable-tools
 portable-jars: portable-native ## Build the jars for x86-64 and aarch64 Linux with glibc 2.17 or newer
 	for flink in $(or $(FLINK),$(FLINKS)); do \
 	  $(MAVEN) -q -Dflink=$$flink -Dmaven.test.skip -Dspillway.variant=portable-$$flink \
-	    -Dspillway.native='$(CURDIR)/$(PORTABLE)/native' -pl plugin -am package || exit; \
+	    -Dspillway.native='$(CURDIR)/$(PORTABLE)/native' -Dspillway.jars='$(abspath $(JARS))' \
+	    -pl plugin -am package || exit; \
 	done
-	@ls target/jars/*.jar
+	@ls $(JARS)/*.jar
 
 AARCH64_ROOT ?= /usr/aarch64-linux-gnu
 QEMU = qemu-aarch64 -L $(AARCH64_ROOT)

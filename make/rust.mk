@@ -6,7 +6,7 @@ library: ## Build libspillway for this machine
 build-rust-tests:
 	$(CARGO) test --locked --all-features --no-run
 
-test-rust:
+test-rust: ## Run the Rust tests
 	$(CARGO) test --locked --all-features
 
 lint-rust:

@@ -11,7 +11,11 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.tm_id }} uses {{ $value | humanizePercentage }} of spillway.disk.max-size"
-          description: A task that would pass the quota fails. The dashboard shows which job holds the disk.
+          description: >-
+            Find the job that holds the disk in the dashboard, or in this TaskManager's diskByJob gauge. If
+            spillway.remote.dir is set, further data goes there and jobs only slow down. Otherwise a task that passes the
+            quota fails, so cancel a job or add TaskManagers now. Before the next run, enlarge the disk and
+            spillway.disk.max-size, or set spillway.remote.dir.
 
       - alert: SpillwayDamagedData
         expr: increase(flink_taskmanager_Status_Shuffle_Spillway_checksumFailures[15m]) > 0
@@ -19,7 +23,11 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.tm_id }} on {{ $labels.host }} has met damaged shuffle data"
-          description: If its log names a file, check that disk. If not, check memory and network.
+          description: >-
+            No damaged byte has reached a job, which has read the remote copy, run the producer again, or failed. Search
+            this TaskManager's log for "damaged data" and "cannot read". If a file is named, check its disk, and whether
+            something deletes files in io.tmp.dirs. If none is named, check the host's memory and network. Take the host
+            out of service if the alert returns.
 
       - alert: SpillwayRemoteFolderFailing
         expr: increase(flink_taskmanager_Status_Shuffle_Spillway_remoteRetries[5m]) > 0
@@ -28,4 +36,8 @@ groups:
           severity: warning
         annotations:
           summary: "Requests from {{ $labels.tm_id }} to spillway.remote.dir keep failing"
-          description: A task fails when its retries run out. The TaskManager's log has the cause.
+          description: >-
+            Search this TaskManager's log for spillway.remote.dir to find the store's own error. Renew the credentials or
+            mend the bucket's policy if access is denied, and raise the store's request limit if it throttles. If the store
+            will stay down, submit jobs with spillway.remote.enabled set to false. They then need enough local disk, and
+            run producers again after a lost TaskManager.

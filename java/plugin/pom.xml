@@ -78,7 +78,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <outputFile>${spillway.root}/target/jars/spillway-flink-${flink.minor}-${project.version}.jar</outputFile>
+              <outputFile>${spillway.jars}/spillway-flink-${flink.minor}-${project.version}.jar</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>
                 <filter>
