@@ -67,6 +67,8 @@ macro_rules! natives {
             }
         )*
 
+        // The types name the lifetime.
+        #[allow(clippy::extra_unused_lifetimes)]
         pub(super) fn signatures<'local>() -> Vec<String> {
             use super::interface::JavaType;
             vec![$({
