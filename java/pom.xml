@@ -247,7 +247,7 @@
       <properties>
         <flink.minor>2.0</flink.minor>
         <flink.version>2.0.2</flink.version>
-        <flink.api>2.0</flink.api>
+        <flink.api>1.20</flink.api>
       </properties>
     </profile>
     <profile>
@@ -261,7 +261,7 @@
       <properties>
         <flink.minor>2.1</flink.minor>
         <flink.version>2.1.3</flink.version>
-        <flink.api>2.0</flink.api>
+        <flink.api>1.20</flink.api>
       </properties>
     </profile>
     <profile>
@@ -275,7 +275,7 @@
       <properties>
         <flink.minor>2.2</flink.minor>
         <flink.version>2.2.1</flink.version>
-        <flink.api>2.0</flink.api>
+        <flink.api>1.20</flink.api>
       </properties>
     </profile>
   </profiles>

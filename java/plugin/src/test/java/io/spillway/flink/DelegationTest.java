@@ -24,7 +24,7 @@ class DelegationTest {
 
     @Test
     void theGateKeepsOnlyTheDefaultsThatUseNoChannel() throws Exception {
-        Class<?> gate = Class.forName("io.spillway.flink.consume.SpillwayInputGate");
+        Class<?> gate = Class.forName("io.spillway.flink.consume.StreamGate");
         assertThat(notDelegated(IndexedInputGate.class, gate))
                 .containsExactlyInAnyOrder(
                         "blockConsumption",

@@ -7,7 +7,7 @@ import org.apache.flink.runtime.io.network.partition.ResultSubpartitionIndexSet;
 import org.apache.flink.runtime.io.network.partition.consumer.RemoteInputChannel;
 import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
 
-/** The channel of Flink 1.20, with no buffers and no retries of its own. */
+/** The channel of Flink 1.20 to 2.2, with no buffers and no retries of its own. */
 class RemoteChannel extends RemoteInputChannel {
     RemoteChannel(
             SingleInputGate gate,

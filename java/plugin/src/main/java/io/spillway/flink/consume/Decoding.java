@@ -101,7 +101,7 @@ final class Decoding implements Arrivals, AutoCloseable {
     @Override
     public void onLost(Source source, IOException failure) throws IOException {
         // A host that has sent everything is not missed.
-        if (Arrays.stream(source.channels()).anyMatch(channel -> !ends.isFinished(channel))) {
+        if (Arrays.stream(source.channels()).anyMatch(channel -> isAwaitedFrom(source, channel))) {
             switchToCopies(source, Failures.channelsOf(source), failure, false);
         }
         source.abandon();

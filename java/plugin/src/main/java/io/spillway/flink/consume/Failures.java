@@ -32,30 +32,26 @@ final class Failures {
     }
 
     /** {@code why} is the host's message, which is empty for a partition that it does not know. */
-    IOException notFound(
-            Source source, List<Integer> channels, String why, @Nullable Throwable cause) {
+    IOException notFound(Source source, List<Integer> channels, String why) {
         String what =
                 Advice.unreadable(
                         source.host(),
                         why.isEmpty() ? inputs.partition(channels.get(0)) + " was not found" : why);
         boolean mayBeFreed = policy != ReleasePolicy.SCHEDULER && reruns.areSafe();
         String message = mayBeFreed ? Advice.lateReader(what, policy) : Advice.heals(what);
-        return Reruns.of(partitionsOf(channels), mayBeFreed, message, cause);
+        return Reruns.of(partitionsOf(channels), mayBeFreed, message, null);
     }
 
     /** For a failure that a source has sent in its stream. */
     IOException of(StreamReceiver.Kind kind, Source source, List<Integer> channels, String why) {
         if (kind == StreamReceiver.Kind.NOT_FOUND) {
-            return notFound(source, channels, why, null);
+            return notFound(source, channels, why);
         }
-        return kind == StreamReceiver.Kind.RELEASED
-                ? released(source, channels, why)
-                : unreadable(source, channels, why);
-    }
-
-    private IOException released(Source source, List<Integer> channels, String why) {
-        String message = Advice.heals(Advice.unreadable(source.host(), why));
-        return Reruns.of(partitionsOf(channels), false, message, null);
+        if (kind == StreamReceiver.Kind.RELEASED) {
+            String message = Advice.heals(Advice.unreadable(source.host(), why));
+            return Reruns.of(partitionsOf(channels), false, message, null);
+        }
+        return unreadable(source, channels, why);
     }
 
     IOException unreadable(Source source, List<Integer> channels, String why) {

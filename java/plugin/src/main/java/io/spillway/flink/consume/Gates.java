@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import org.apache.flink.annotation.Internal;
@@ -40,22 +39,8 @@ public final class Gates implements AutoCloseable {
 
     private final SingleInputGateFactory flinkGates;
 
-    /** For each gate that is open, what takes the news of a producer that was not known. */
-    private final Map<Object, Waiting> open = new ConcurrentHashMap<>();
-
-    private interface Update {
-        void accept(NettyShuffleDescriptor partition) throws IOException, InterruptedException;
-    }
-
-    private static final class Waiting {
-        final InputGateID id;
-        final Update update;
-
-        Waiting(InputGateID id, Update update) {
-            this.id = id;
-            this.update = update;
-        }
-    }
+    /** The open gates that Flink's own environment does not know. */
+    private final Map<SingleInputGate, InputGateID> open = new ConcurrentHashMap<>();
 
     public Gates(Backend backend, NettyShuffleEnvironment netty, TaskEventPublisher events)
             throws IOException {
@@ -90,27 +75,24 @@ public final class Gates implements AutoCloseable {
             TaskInputs task = new TaskInputs(this, owner, context);
             List<InputFigures> figures = new ArrayList<>();
             for (InputGateDeploymentDescriptor descriptor : descriptors) {
-                var id =
-                        new InputGateID(
-                                descriptor.getConsumedResultId(), owner.getExecutionAttemptID());
+                SingleInputGate inner;
                 if (takes(descriptor)) {
-                    Inputs inputs = GateLayout.of(descriptor);
-                    figures.add(inputs.figures);
-                    StreamGate gate = new SpillwayInputGate(gates.size(), inputs, task);
-                    watch(id, gate::update, gate.closeFuture());
+                    StreamGate gate = new StreamGate(gates.size(), GateLayout.of(descriptor), task);
+                    figures.add(gate.inputs.figures);
                     gates.add(gate);
-                    measured.add(gate.buffers);
+                    inner = gate.inner;
                 } else {
-                    SingleInputGate gate =
+                    inner =
                             flinkGates.create(
                                     owner, gates.size(), descriptor, producerStates, task.metrics);
-                    watch(
-                            id,
-                            known -> gate.updateInputChannel(backend.taskManager, known),
-                            gate.getCloseFuture());
-                    gates.add(gate);
-                    measured.add(gate);
+                    gates.add(inner);
                 }
+                measured.add(inner);
+                open.put(
+                        inner,
+                        new InputGateID(
+                                descriptor.getConsumedResultId(), owner.getExecutionAttemptID()));
+                var unused = inner.getCloseFuture().thenRun(() -> open.remove(inner));
             }
             registerMetrics(owner, measured);
             TaskMetrics.registerInputs(owner.getParentGroup(), figures);
@@ -134,16 +116,10 @@ public final class Gates implements AutoCloseable {
             // Spillway's gates have no debloater to ask.
             NettyShuffleMetricFactory.registerDebloatingTaskMetrics(
                     gates.stream()
-                            .filter(gate -> !(gate instanceof NetworkBuffers))
+                            .filter(gate -> !(gate instanceof InnerGate))
                             .toArray(SingleInputGate[]::new),
                     owner.getParentGroup());
         }
-    }
-
-    private void watch(InputGateID id, Update update, CompletableFuture<?> closed) {
-        Object key = new Object();
-        open.put(key, new Waiting(id, update));
-        var unused = closed.thenRun(() -> open.remove(key));
     }
 
     /** Returns whether the consumer has a gate for that result. */
@@ -151,9 +127,10 @@ public final class Gates implements AutoCloseable {
             throws IOException, InterruptedException {
         InputGateID id = new InputGateID(partition.getIntermediateDataSetID(), consumer);
         boolean isFound = netty.updatePartitionInfo(consumer, partition);
-        for (Waiting gate : open.values()) {
-            if (gate.id.equals(id)) {
-                gate.update.accept((NettyShuffleDescriptor) partition.getShuffleDescriptor());
+        var known = (NettyShuffleDescriptor) partition.getShuffleDescriptor();
+        for (var gate : open.entrySet()) {
+            if (gate.getValue().equals(id)) {
+                gate.getKey().updateInputChannel(backend.taskManager, known);
                 isFound = true;
             }
         }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class HostChannel extends RemoteChannel {
     final Connections.Connection connection;
-    private final NetworkBuffers buffers;
+    private final InnerGate inner;
     private final Runnable onNews;
     private final AtomicInteger unannouncedCredit = new AtomicInteger();
 
@@ -37,15 +37,15 @@ final class HostChannel extends RemoteChannel {
     volatile boolean hasBacklog;
 
     HostChannel(
-            NetworkBuffers buffers,
+            InnerGate inner,
             ResultPartitionID partition,
             ResultSubpartitionIndexSet range,
             ConnectionID host,
             TaskInputs task,
             Runnable onNews) {
-        super(buffers, 0, partition, range, host, task);
+        super(inner, 0, partition, range, host, task);
         this.connection = task.connections.to(host);
-        this.buffers = buffers;
+        this.inner = inner;
         this.onNews = onNews;
     }
 
@@ -71,10 +71,10 @@ final class HostChannel extends RemoteChannel {
 
     /** Gives the host credit, until this channel holds {@code share} buffers, full or empty. */
     void grant(int share) {
-        buffers.holders.add(this);
+        inner.holders.add(this);
         int granted = 0;
         for (int held = held(); held + granted < share; granted++) {
-            Buffer empty = buffers.take(held + granted == 0);
+            Buffer empty = inner.take(held + granted == 0);
             if (empty == null) {
                 break;
             }
@@ -113,7 +113,7 @@ final class HostChannel extends RemoteChannel {
             credit.clear();
             received.clear();
         }
-        buffers.holders.remove(this);
+        inner.holders.remove(this);
         held.forEach(Buffer::recycleBuffer);
         var unused = connection.client.thenRun(() -> send(client -> client.close(this)));
     }

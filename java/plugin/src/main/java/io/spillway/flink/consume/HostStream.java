@@ -79,7 +79,7 @@ final class HostStream implements Source {
         abandon();
         phase = Phase.CONNECTING;
         Runnable onNews = () -> window.onNews(this);
-        channel = new HostChannel(window.buffers, partition, range, address, window.task, onNews);
+        channel = new HostChannel(window.inner, partition, range, address, window.task, onNews);
         CompletableFuture<?> client = channel.connection.client;
         if (client.isDone() && !client.isCompletedExceptionally()) {
             request();
@@ -139,7 +139,7 @@ final class HostStream implements Source {
             return item;
         } catch (PartitionNotFoundException failure) {
             if (!awaitsService()) {
-                throw window.failures.notFound(this, Failures.channelsOf(this), "", failure);
+                throw window.failures.notFound(this, Failures.channelsOf(this), "");
             }
             probe();
         } catch (IOException failure) {

@@ -22,7 +22,7 @@ final class HostWindow implements Feeder {
 
     final Inputs inputs;
     final TaskInputs task;
-    final NetworkBuffers buffers;
+    final InnerGate inner;
     final Failures failures;
     final boolean hasCopies;
 
@@ -35,15 +35,10 @@ final class HostWindow implements Feeder {
     private final Queue<HostStream> withNews = new ConcurrentLinkedQueue<>();
     private int streamsFinished;
 
-    HostWindow(
-            Inputs inputs,
-            TaskInputs task,
-            NetworkBuffers buffers,
-            Failures failures,
-            Runnable wake) {
+    HostWindow(Inputs inputs, TaskInputs task, InnerGate inner, Failures failures, Runnable wake) {
         this.inputs = inputs;
         this.task = task;
-        this.buffers = buffers;
+        this.inner = inner;
         this.failures = failures;
         this.wake = wake;
         hasCopies = inputs.areCopied();
@@ -82,7 +77,7 @@ final class HostWindow implements Feeder {
     /** How many buffers a stream may hold. The last hosts get those that the others have left. */
     int share() {
         int streams = Math.max(streaming.size(), Math.min(SIZE, hosts.size() - streamsFinished));
-        return Math.max(1, buffers.getBufferPool().getNumBuffers() / Math.max(1, streams));
+        return Math.max(1, inner.getBufferPool().getNumBuffers() / Math.max(1, streams));
     }
 
     private void fill() {

@@ -10,7 +10,6 @@ import io.spillway.flink.wire.Protocol;
 import io.spillway.flink.wire.Wanted;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -140,16 +139,14 @@ final class Inputs {
         return new StreamReceiver(channels);
     }
 
-    /** Counts the TaskManagers that a network must reach. Each unknown input may add one. */
-    synchronized int otherHosts(ResourceID own, int limit) {
-        Set<ResourceID> hosts = new HashSet<>();
-        for (int channel = 0; channel < count() && hosts.size() < limit; channel++) {
-            ResourceID host = descriptors[channel].isUnknown() ? own : hostOf(channel);
-            if (!host.equals(own) && !host.equals(CopiedDescriptor.NO_TASK_MANAGER)) {
-                hosts.add(host);
-            }
+    /** How many TaskManagers must be reached over the network, at most. */
+    int otherHosts(ResourceID own) {
+        if (!areKnown()) {
+            return count();
         }
-        return Math.min(limit, hosts.size() + unknown);
+        Set<ResourceID> hosts = byHost().keySet();
+        hosts.removeAll(List.of(own, CopiedDescriptor.NO_TASK_MANAGER));
+        return hosts.size();
     }
 
     /** The channels of each TaskManager, in order. */

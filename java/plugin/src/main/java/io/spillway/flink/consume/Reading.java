@@ -38,7 +38,7 @@ final class Reading implements AutoCloseable {
             }
             // First, so that the hosts are at work while the local views open.
             if (!byHost.isEmpty()) {
-                var window = new HostWindow(inputs, task, gate.buffers, failures, gate::wake);
+                var window = new HostWindow(inputs, task, gate.inner, failures, gate::wake);
                 feeders.add(window);
                 window.open(byHost, decoding);
             }

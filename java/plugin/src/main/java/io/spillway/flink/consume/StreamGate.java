@@ -21,10 +21,10 @@ import org.apache.flink.runtime.execution.CancelTaskException;
 import org.apache.flink.runtime.io.PullingAsyncDataInput.EndOfDataStatus;
 import org.apache.flink.runtime.io.network.ConnectionID;
 import org.apache.flink.runtime.io.network.api.CheckpointBarrier;
+import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.io.network.partition.consumer.BufferOrEvent;
 import org.apache.flink.runtime.io.network.partition.consumer.IndexedInputGate;
 import org.apache.flink.runtime.io.network.partition.consumer.InputChannel;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,7 +34,8 @@ import org.jspecify.annotations.Nullable;
  * <p>The task's thread reads, and any thread may close. Neither waits for the other: whichever
  * leaves last frees what the gate holds.
  */
-abstract class StreamGate extends IndexedInputGate {
+@SuppressWarnings("MissingOverride") // Not every Flink version has the methods at the end.
+final class StreamGate extends IndexedInputGate {
     private enum Phase {
         NEW,
         /** The next poll ends the recovery of a state that a blocking input never has. */
@@ -54,13 +55,12 @@ abstract class StreamGate extends IndexedInputGate {
 
     final Inputs inputs;
     final TaskInputs task;
-    final NetworkBuffers buffers;
+    final InnerGate inner;
 
     private final int gateIndex;
     private final ChannelEnds ends;
     private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.NEW);
     private final CompletableFuture<Void> recovered = new CompletableFuture<>();
-    private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private volatile CompletableFuture<?> available = new CompletableFuture<>();
     private @Nullable Reading reading;
     private @Nullable IOException failure;
@@ -70,25 +70,16 @@ abstract class StreamGate extends IndexedInputGate {
         this.inputs = inputs;
         this.task = task;
         this.ends = new ChannelEnds(inputs);
-        this.buffers = new NetworkBuffers(gateIndex, inputs, task);
+        this.inner = new InnerGate(gateIndex, inputs, task, this::wake);
     }
 
-    final CompletableFuture<Void> closeFuture() {
-        return closed;
-    }
-
-    final void update(NettyShuffleDescriptor partition) {
-        inputs.update(partition);
-        wake();
-    }
-
-    final void wake() {
+    void wake() {
         inputs.figures.waiting.stop();
         available.complete(null);
     }
 
     /** A release calls this under a monitor that a union of gates takes under its own lock. */
-    final void wakeLater() {
+    void wakeLater() {
         try {
             if (!available.isDone()) {
                 task.waker.execute(this::wake);
@@ -109,9 +100,9 @@ abstract class StreamGate extends IndexedInputGate {
     public void setup() throws IOException {
         Phase same = enter();
         try {
-            int streams = inputs.otherHosts(task.backend.taskManager, HostWindow.SIZE);
+            int streams = Math.min(HostWindow.SIZE, inputs.otherHosts(task.backend.taskManager));
             if (streams > 0) {
-                buffers.reserve(streams);
+                inner.reserve(streams);
             }
         } finally {
             leave(same);
@@ -226,12 +217,11 @@ abstract class StreamGate extends IndexedInputGate {
     }
 
     private void free() throws IOException {
-        try (buffers) {
+        try (inner) {
             if (reading != null) {
                 reading.close();
             }
         } finally {
-            closed.complete(null);
             wake();
         }
     }
@@ -240,7 +230,7 @@ abstract class StreamGate extends IndexedInputGate {
     @Override
     public InputChannel getChannel(int channel) {
         return new RemoteChannel(
-                buffers, channel, inputs.partition(channel), inputs.range(channel), NOWHERE, task);
+                inner, channel, inputs.partition(channel), inputs.range(channel), NOWHERE, task);
     }
 
     @Override
@@ -322,4 +312,21 @@ abstract class StreamGate extends IndexedInputGate {
 
     @Override
     public void triggerDebloating() {}
+
+    public void resumeGateConsumption() {}
+
+    public ResultPartitionType getConsumedPartitionType() {
+        return inputs.type;
+    }
+
+    public CompletableFuture<Void> getBufferFilteringCompleteFuture() {
+        return recovered;
+    }
+
+    /** Only Flink's own channels heed this. */
+    public void setCheckpointingDuringRecoveryEnabled(boolean enabled) {}
+
+    public boolean isCheckpointingDuringRecoveryEnabled() {
+        return false;
+    }
 }

@@ -3,23 +3,27 @@ package io.spillway.flink.consume;
 import java.io.IOException;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.apache.flink.runtime.clusterframework.types.ResourceID;
 import org.apache.flink.runtime.io.network.buffer.Buffer;
 import org.apache.flink.runtime.io.network.partition.consumer.InputChannel;
 import org.apache.flink.runtime.io.network.partition.consumer.SingleInputGate;
+import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor;
 import org.apache.flink.runtime.taskmanager.NettyShuffleEnvironmentConfiguration;
 import org.apache.flink.runtime.throughput.ThroughputCalculator;
 import org.apache.flink.util.clock.SystemClock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A gate's share of the network pool, and the channels that hold it. It is one of Flink's gates
- * only because Flink's channels and input gauges take nothing else, and it is never read.
+ * What Flink's channels, input gauges and updates take in place of a {@link StreamGate}. It is
+ * never read. It has the gate's share of the network pool, and lists the channels that hold some.
  */
-final class NetworkBuffers extends SingleInputGate {
+final class InnerGate extends SingleInputGate {
     final Set<InputChannel> holders = ConcurrentHashMap.newKeySet();
+    private final Inputs inputs;
     private final TaskInputs task;
+    private final Runnable wake;
 
-    NetworkBuffers(int gateIndex, Inputs inputs, TaskInputs task) {
+    InnerGate(int gateIndex, Inputs inputs, TaskInputs task, Runnable wake) {
         super(
                 task.name(),
                 gateIndex,
@@ -33,7 +37,9 @@ final class NetworkBuffers extends SingleInputGate {
                 /* segmentSize= */ 1,
                 new ThroughputCalculator(SystemClock.getInstance()),
                 /* bufferDebloater= */ null);
+        this.inputs = inputs;
         this.task = task;
+        this.wake = wake;
     }
 
     /** Asks for what Flink would give a gate of as many channels. It does not wait for them. */
@@ -52,6 +58,12 @@ final class NetworkBuffers extends SingleInputGate {
     @Nullable Buffer take(boolean holdsNothing) {
         Buffer pooled = getBufferPool().requestBuffer();
         return pooled == null && holdsNothing ? task.backend.buffers.take() : pooled;
+    }
+
+    @Override
+    public void updateInputChannel(ResourceID own, NettyShuffleDescriptor known) {
+        inputs.update(known);
+        wake.run();
     }
 
     @Override

@@ -1,8 +1,0 @@
-package io.spillway.flink.consume;
-
-/** The gate for Flink 1.20. */
-final class SpillwayInputGate extends StreamGate {
-    SpillwayInputGate(int gateIndex, Inputs inputs, TaskInputs task) {
-        super(gateIndex, inputs, task);
-    }
-}
