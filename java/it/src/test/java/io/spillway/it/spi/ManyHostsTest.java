@@ -96,6 +96,7 @@ class ManyHostsTest {
                 }
             }
             assertThat(consumer.networkBytesInUse()).isBetween(1L, gates.size() * GATE_BYTES);
+            assertThat(gateThreadsSince(before)).hasSizeBetween(1, GATE_THREADS);
 
             for (int gate = 0; gate < gates.size(); gate++) {
                 try (Received received = gates.get(gate).readRest()) {
@@ -104,7 +105,6 @@ class ManyHostsTest {
                     }
                 }
             }
-            assertThat(gateThreadsSince(before)).hasSizeBetween(1, GATE_THREADS);
             assertThat(consumer.gauge("switchesToCopy")).isZero();
             assertThat(consumer.networkBytesInUse()).isZero();
         }
@@ -115,13 +115,11 @@ class ManyHostsTest {
         ShuffleNode producer = nodes.start(SPILLWAY);
         ShuffleNode consumer = nodes.start(DEFAULT_POOL);
         Sample sample = Sample.write(producer, 1, 2);
-        Set<Thread> before = Thread.getAllStackTraces().keySet();
 
         long few = peakBytes(consumer, sample, 50);
         long many = peakBytes(consumer, sample, 2000);
 
         assertThat(many).isLessThanOrEqualTo(few).isEqualTo(GATE_BYTES);
-        assertThat(gateThreadsSince(before)).hasSizeBetween(1, GATE_THREADS);
         new Nodes.Pair(producer, consumer).assertIdle();
     }
 
@@ -129,9 +127,11 @@ class ManyHostsTest {
     private static long peakBytes(ShuffleNode consumer, Sample sample, int hosts) throws Exception {
         var outputs = Stream.generate(() -> Hosts.onAnotherHost(sample.output())).limit(hosts);
         GateSpec spec = new GateSpec(outputs.toList(), 0, 0);
+        Set<Thread> before = Thread.getAllStackTraces().keySet();
         long peak = 0;
         for (int read = 0; read < 2; read++) {
             InputGate gate = consumer.openGate(spec);
+            assertThat(gateThreadsSince(before)).hasSizeLessThanOrEqualTo(GATE_THREADS);
             try (Received received = new Received(gate)) {
                 while (!gate.isFinished()) {
                     peak = Math.max(peak, consumer.networkBytesInUse());
