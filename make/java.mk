@@ -38,7 +38,7 @@ test-plugins: native ## Compile the plugin and run its unit tests, for every sup
 # Unlike the short tests, these run long enough to gain from the optimising compiler.
 soak-flink: native
 	$(MAVEN) -Dflink=$(ONE_FLINK) -Dgroups=soak -Dtest.excludedGroups=cluster -Dtest.jvmArgs=-XX:+UseParallelGC \
-	  -Dtest=DifferentialTest,SoakTest,ManyHostsTest -pl it -am package
+	  -Dtest=DifferentialTest,SoakTest,ManyHostsTest,TpchEarlyReleaseTest -pl it -am package
 
 lint-java:
 	$(MAVEN) -Plint spotless:check test-compile

@@ -30,6 +30,13 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
+      <!-- It brings the rest of what a JobMaster needs to start. -->
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-streaming-java</artifactId>
+      <version>${flink.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
@@ -64,6 +71,17 @@
               <sources>
                 <source>src/main/flink-${flink.major}</source>
                 <source>src/main/flink-${flink.api}</source>
+              </sources>
+            </configuration>
+          </execution>
+          <execution>
+            <id>more-tests</id>
+            <goals>
+              <goal>add-test-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>src/test/flink-${flink.major}</source>
               </sources>
             </configuration>
           </execution>

@@ -27,7 +27,7 @@ final class JoinTour {
                           JOIN nation ON c_nationkey = n_nationkey
             GROUP BY n_name""";
 
-    /** Joins that are rewritten at run time would read consumed partitions again. */
+    /** The inputs of an adaptive join are not freed early, which this tour is to show. */
     private static final Settings COMMON =
             Tpch.NO_ADAPTIVE_JOINS.with(
                     "execution.batch.adaptive.auto-parallelism.max-parallelism", 4);

@@ -3,6 +3,7 @@ package io.spillway.it.jobs;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
+import io.spillway.flink.SpillwayShuffleServiceFactory;
 import io.spillway.testkit.cluster.AlwaysThrowing;
 import io.spillway.testkit.cluster.FileJoin;
 import io.spillway.testkit.cluster.Manual;
@@ -10,22 +11,17 @@ import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.StandaloneCluster;
 import io.spillway.testkit.jobs.ClusterFiles;
 import io.spillway.testkit.jobs.Numbers;
-import io.spillway.testkit.jobs.Settings;
 import io.spillway.testkit.jobs.Turnstile;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.graph.StreamGraph;
-import org.apache.flink.streaming.api.graph.StreamNode;
-import org.apache.flink.util.IOUtils;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Tag;
@@ -46,11 +42,8 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 class InstallTest {
     private static final int REPEATS = Integer.getInteger("fault.repeats", 1);
     private static final int TASKS = 2 * StandaloneCluster.SLOTS_PER_TASK_MANAGER;
-    private static final Queue<InstalledCluster> IDLE = new ConcurrentLinkedQueue<>();
 
-    /** A client with none of the README's lines, and so with both adaptive strategies on. */
-    private static final Settings OTHER_CLIENT = Settings.DEFAULTS;
-
+    @AutoClose private static final InstalledClusters CLUSTERS = new InstalledClusters();
     @TempDir private static Path scratch;
     private static FileJoin join;
 
@@ -59,9 +52,14 @@ class InstallTest {
         join = FileJoin.writeTo(scratch);
     }
 
-    @AfterAll
-    static void stopClusters() throws Exception {
-        IOUtils.closeAll(IDLE);
+    @Test
+    void theReadmesFirstYamlBlockIsOneLine() throws IOException {
+        String readme = Files.readString(NodeSpec.suppliedPath("test.root").resolve("README.md"));
+        assertThat(readme.substring(readme.indexOf("```yaml")))
+                .startsWith(
+                        "```yaml\nshuffle-service-factory.class: "
+                                + SpillwayShuffleServiceFactory.class.getName()
+                                + "\n```");
     }
 
     @Test
@@ -83,7 +81,7 @@ class InstallTest {
     Stream<DynamicTest> aDamagedFileGivesTheRightRows() {
         return repeatedly(
                 cluster -> {
-                    HeldJoin held = hold(cluster, cluster.lines);
+                    HeldJoin held = hold(cluster);
 
                     ClusterFiles.flipBit(held.largestFile());
 
@@ -99,7 +97,7 @@ class InstallTest {
     Stream<DynamicTest> aDeletedFileGivesTheRightRows() {
         return repeatedly(
                 cluster -> {
-                    HeldJoin held = hold(cluster, cluster.lines);
+                    HeldJoin held = hold(cluster);
 
                     Files.delete(held.largestFile().toPath());
 
@@ -112,7 +110,7 @@ class InstallTest {
     Stream<DynamicTest> aKilledTaskManagerGivesTheRightRows() {
         return repeatedly(
                 cluster -> {
-                    HeldJoin held = hold(cluster, cluster.lines);
+                    HeldJoin held = hold(cluster);
                     assertThat(
                                     cluster.flink.files().ofSpillway().stream()
                                             .map(File::getParent)
@@ -129,39 +127,10 @@ class InstallTest {
     }
 
     @Test
-    @Execution(ExecutionMode.CONCURRENT)
-    void withAdaptiveJoinsDamageFailsOnlyItsJobAndADeletedFileIsStillRead() throws Throwable {
-        onIdleCluster(
-                cluster -> {
-                    HeldJoin damaged = hold(cluster, OTHER_CLIENT);
-                    assertThat(damaged.isAdaptive()).isTrue();
-
-                    ClusterFiles.flipBit(damaged.largestFile());
-
-                    assertThat(Jobs.failure(damaged.resume(cluster)))
-                            .contains(
-                                    "The failure is not recoverable",
-                                    damaged.largestFile().getName(),
-                                    "table.optimizer.adaptive-broadcast-join.strategy",
-                                    "table.optimizer.skewed-join-optimization.strategy")
-                            .doesNotContain("goes on");
-                    cluster.awaitIdle();
-
-                    HeldJoin deleted = hold(cluster, OTHER_CLIENT);
-                    Files.delete(deleted.largestFile().toPath());
-                    assertThat(Jobs.tally(deleted.resume(cluster))).isEqualTo(FileJoin.expected());
-                    cluster.awaitIdle();
-
-                    assertThat(Jobs.tally(hold(cluster, OTHER_CLIENT).resume(cluster)))
-                            .isEqualTo(FileJoin.expected());
-                });
-    }
-
-    @Test
     @Tag(RealClusters.SLOW)
     @Execution(ExecutionMode.CONCURRENT)
     void aJobThatAlwaysThrowsEndsWithItsOwnException() throws Throwable {
-        onIdleCluster(
+        CLUSTERS.lend(
                 cluster -> {
                     var environment = cluster.flink.environment(cluster.lines);
                     Numbers.planExchange(environment, 1000, TASKS, new AlwaysThrowing());
@@ -173,52 +142,30 @@ class InstallTest {
     }
 
     /** A job between its stages: the scans have finished, and the join has read nothing. */
-    private record HeldJoin(
-            JobClient job, Turnstile turnstile, File largestFile, boolean isAdaptive) {
+    private record HeldJoin(JobClient job, Turnstile turnstile, File largestFile) {
         JobClient resume(InstalledCluster cluster) throws Exception {
             turnstile.open();
             return cluster.awaitEnd(job);
         }
     }
 
-    private static HeldJoin hold(InstalledCluster cluster, Settings client) throws Exception {
+    private static HeldJoin hold(InstalledCluster cluster) throws Exception {
         Turnstile turnstile = new Turnstile(scratch);
-        var environment = cluster.flink.environment(client);
+        var environment = cluster.flink.environment(cluster.lines);
         join.plan(environment, turnstile.beforeReading(), TASKS);
         StreamGraph plan = environment.getStreamGraph();
         assertThat(Jobs.broadcastEdges(plan)).isZero();
-        boolean isAdaptive =
-                plan.getStreamNodes().stream()
-                        .map(StreamNode::getOperatorName)
-                        .anyMatch(name -> name.contains("AdaptiveJoin"));
         JobClient job = environment.executeAsync(plan);
         turnstile.awaitArrivals(TASKS);
         assertThat(cluster.flink.rest().runningStages(job.getJobID()))
                 .singleElement()
                 .asString()
-                .contains("Join");
-        return new HeldJoin(job, turnstile, cluster.flink.files().largestOfSpillway(), isAdaptive);
+                .contains(Jobs.DEFAULT_JOIN);
+        return new HeldJoin(job, turnstile, cluster.flink.files().largestOfSpillway());
     }
 
     private static Stream<DynamicTest> repeatedly(ThrowingConsumer<InstalledCluster> test) {
         return IntStream.rangeClosed(1, REPEATS)
-                .mapToObj(run -> dynamicTest("run " + run, () -> onIdleCluster(test)));
-    }
-
-    /** A cluster on which a test has failed is not used again. */
-    private static void onIdleCluster(ThrowingConsumer<InstalledCluster> test) throws Throwable {
-        InstalledCluster cluster = IDLE.poll();
-        if (cluster == null) {
-            cluster = new InstalledCluster();
-        }
-        try {
-            cluster.awaitIdle();
-            test.accept(cluster);
-            cluster.awaitIdle();
-        } catch (Throwable failure) {
-            cluster.close();
-            throw failure;
-        }
-        IDLE.add(cluster);
+                .mapToObj(run -> dynamicTest("run " + run, () -> CLUSTERS.lend(test)));
     }
 }

@@ -17,7 +17,7 @@ final class InstalledCluster implements AutoCloseable {
 
     private final NodeSpec node =
             NodeSpec.STOCK.withJars(List.of(NodeSpec.suppliedPath("spillway.jar"))).with(lines);
-    private final FlinkProcess older;
+    private FlinkProcess older;
     private FlinkProcess younger;
 
     InstalledCluster() throws IOException {
@@ -34,7 +34,12 @@ final class InstalledCluster implements AutoCloseable {
 
     /** Sends SIGKILL to a TaskManager, and starts another as a supervisor would. */
     void killTaskManager() throws IOException {
-        younger.kill();
+        killTaskManager(younger);
+    }
+
+    void killTaskManager(FlinkProcess victim) throws IOException {
+        victim.kill();
+        older = victim == older ? younger : older;
         younger = flink.addTaskManager(node);
     }
 

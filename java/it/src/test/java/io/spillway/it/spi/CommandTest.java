@@ -2,6 +2,7 @@ package io.spillway.it.spi;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.spillway.Codec;
 import io.spillway.Partition;
@@ -27,6 +28,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The packaged jar's commands, each in a JVM of its own. */
 class CommandTest {
@@ -138,6 +141,40 @@ class CommandTest {
                 .contains(folder.toString(), remote.toString(), "write, read, delete");
         Path empty = Files.createFile(remote.resolve("empty"));
         assertThat(withFlink(1, "verify", "moody://" + empty)).contains("it has no header");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "spillway.codec | zstd | 1",
+                "spillway.disk.max-size | 250Gi | 1",
+                "spillway.remote.dir | nowhere://bucket/shuffle | 1",
+                "spillway.remote.dir | '' | 0",
+                "spillway.remote.dir | RELATIVE | 0",
+                "spillway.codecs | fast | 0"
+            })
+    void checkAndStartUpGiveOneVerdict(String key, String typed, int status) throws Exception {
+        // The same place from this process's working directory and from the command's.
+        String climb =
+                "../".repeat(Path.of("").toAbsolutePath().getNameCount() + home.getNameCount());
+        String value =
+                typed.replace("RELATIVE", climb + folder.getRoot().relativize(folder) + "/copies");
+        Path missing = home.resolve("made/by/flink");
+        Files.writeString(
+                Files.createDirectory(home.resolve("conf")).resolve("config.yaml"),
+                "io.tmp.dirs: %s\n%s: '%s'\n".formatted(missing, key, value));
+
+        String verdict = withFlink(status, "check");
+        Throwable refusal = catchThrowable(() -> nodes.start(Nodes.SPILLWAY.with(key, value)));
+
+        if (status == 0) {
+            assertThat(refusal).isNull();
+            assertThat(verdict).contains("options", "write, read, release").endsWith("OK\n");
+        } else {
+            assertThat(verdict).contains(key, "FAILED: " + refusal.getMessage());
+        }
+        assertThat(home.resolve("made")).doesNotExist();
     }
 
     private Partition write(String jobId, String job, String vertex, int kib) throws IOException {

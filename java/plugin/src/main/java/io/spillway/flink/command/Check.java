@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
-import org.jspecify.annotations.Nullable;
 
 /** {@code check}: tries the folders that are named, or else those of Flink's configuration. */
 final class Check {
@@ -18,8 +17,7 @@ final class Check {
     static int run(List<String> arguments) {
         if (arguments.isEmpty() && Main.hasFlink()) {
             try {
-                FlinkSetup flink = new FlinkSetup();
-                return run(flink.localFolders(), flink.remoteFolder());
+                return new InstallCheck().passes() ? 0 : 1;
             } catch (IOException failure) {
                 System.err.println("FAILED: " + failure.getMessage());
                 return 1;
@@ -37,11 +35,8 @@ final class Check {
                 || folders.stream().anyMatch(name -> name.startsWith("-"))) {
             return Main.usage(arguments);
         }
-        return run(folders, remote);
-    }
-
-    private static int run(List<String> folders, @Nullable String remote) {
-        return Command.check(folders, remote == null ? () -> {} : () -> tryRemote(remote)) ? 0 : 1;
+        String uri = remote;
+        return Command.check(folders, uri == null ? () -> {} : () -> tryRemote(uri)) ? 0 : 1;
     }
 
     private static void tryRemote(String uri) throws IOException {

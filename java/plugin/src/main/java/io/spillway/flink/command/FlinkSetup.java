@@ -1,6 +1,7 @@
 package io.spillway.flink.command;
 
-import io.spillway.flink.config.Options;
+import io.spillway.flink.SpillwayShuffleServiceFactory;
+import io.spillway.flink.config.Settings;
 import io.spillway.flink.remote.RemoteFolder;
 import java.io.IOException;
 import java.util.List;
@@ -11,7 +12,6 @@ import org.apache.flink.configuration.GlobalConfiguration;
 import org.apache.flink.configuration.IllegalConfigurationException;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.plugin.PluginUtils;
-import org.jspecify.annotations.Nullable;
 
 /** Flink's configuration and file systems, as a TaskManager of this installation has them. */
 final class FlinkSetup {
@@ -36,11 +36,18 @@ final class FlinkSetup {
         return List.of(ConfigurationUtils.parseTempDirectories(configuration));
     }
 
-    @Nullable String remoteFolder() {
-        return configuration.getOptional(Options.REMOTE_DIR).orElse(null);
+    /** Judges the jar and the options with the code of start-up, and asks no disk and no store. */
+    Settings validSettings() throws IOException {
+        try {
+            // Its constructor refuses a jar for another Flink.
+            var unused = new SpillwayShuffleServiceFactory();
+            return new Settings(configuration);
+        } catch (IllegalConfigurationException failure) {
+            throw new IOException(failure.getMessage(), failure);
+        }
     }
 
-    /** Does what a cluster does at its start, and returns the folder's name without secrets. */
+    /** Asks whether the store answers, and returns the folder's name without secrets. */
     String tryOut(String uri) throws IOException {
         try {
             return RemoteFolder.checked(uri, configuration).toString();

@@ -1,2 +1,5 @@
-/** What {@code java -jar} runs. Only {@code FlinkSetup} and {@code FlinkFiles} need Flink. */
+/**
+ * What {@code java -jar} runs. Only {@code FlinkSetup}, {@code FlinkFiles} and {@code InstallCheck}
+ * need Flink.
+ */
 package io.spillway.flink.command;

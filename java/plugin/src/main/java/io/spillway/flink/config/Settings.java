@@ -7,6 +7,7 @@ import io.spillway.Codec;
 import io.spillway.ReadMode;
 import io.spillway.ReleasePolicy;
 import io.spillway.RemotePolicy;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -44,13 +45,17 @@ public final class Settings {
     public final Optional<String> remoteDir;
     public final Optional<RemotePolicy> remotePolicy;
     public final boolean wantsCopies;
+
+    /** One line for each option that has no effect. */
+    public final List<String> warnings;
+
     private final Optional<Codec> codec;
     private final Configuration configuration;
 
     public Settings(Configuration configuration) {
         this.configuration = configuration;
-        warningsFor(configuration).forEach(LOG::warn);
-        warningsFor(System.getProperties(), configuration).forEach(LOG::warn);
+        List<String> ignored = new ArrayList<>(warningsFor(configuration));
+        ignored.addAll(warningsFor(System.getProperties(), configuration));
         releasePolicy =
                 read(configuration, Options.RELEASE_POLICY)
                         .orElse(Options.RELEASE_POLICY.defaultValue());
@@ -64,17 +69,19 @@ public final class Settings {
         Optional<Boolean> copies = read(configuration, Options.REMOTE_ENABLED);
         wantsCopies = copies.orElse(Options.REMOTE_ENABLED.defaultValue());
         if (copies.orElse(false) && remoteDir.isEmpty()) {
-            LOG.warn(needsRemoteDir(Options.REMOTE_ENABLED));
+            ignored.add(needsRemoteDir(Options.REMOTE_ENABLED));
         }
         remotePolicy = read(configuration, Options.REMOTE_POLICY);
         if (remotePolicy.isPresent() && remoteDir.isEmpty()) {
-            LOG.warn(needsRemoteDir(Options.REMOTE_POLICY));
+            ignored.add(needsRemoteDir(Options.REMOTE_POLICY));
         }
 
         maxDiskBytes =
                 read(configuration, Options.DISK_MAX_SIZE)
                         .map(MemorySize::getBytes)
                         .orElse(Long.MAX_VALUE);
+        warnings = List.copyOf(ignored);
+        warnings.forEach(LOG::warn);
     }
 
     boolean hasKey(String key) {

@@ -55,12 +55,14 @@ final class JobRules {
         } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
             warnings.once(Advice.cannotSeeOptions(failure));
         }
+        Optional<JoinGuard> guard;
         try {
-            return new JobRules(cluster, options, JoinGuard.install(job), true, warnings);
+            guard = JoinGuard.install(job);
         } catch (ReflectiveOperationException | RuntimeException | LinkageError failure) {
             warnings.once(Advice.cannotGuard(failure));
             return new JobRules(cluster, options, Optional.empty(), false, warnings);
         }
+        return new JobRules(cluster, options, guard, true, warnings);
     }
 
     /** Whether the result must stay for readers that would come late, or one by one. */

@@ -28,10 +28,13 @@ public final class Manual {
                 .orElseThrow(() -> new IOException(page + " has no block with " + text));
     }
 
-    /** What the README adds to {@code config.yaml}. */
+    /** What the README adds to {@code config.yaml}: its one line, and the restart lines. */
     public static Settings installLines() throws IOException {
         Settings settings = Settings.DEFAULTS;
-        for (String line : block("README.md", "# conf/config.yaml").lines().toList()) {
+        String lines =
+                block("README.md", "shuffle-service-factory.class: ")
+                        + block("README.md", "restart-strategy.type: ");
+        for (String line : lines.lines().toList()) {
             if (!line.isEmpty() && !line.startsWith("#")) {
                 Matcher option = OPTION.matcher(line);
                 Preconditions.checkArgument(option.matches(), "Not a flat option: %s", line);

@@ -64,6 +64,17 @@ public final class RestApi {
         return names;
     }
 
+    /** The records that the latest attempts have read, in the stages with this operator. */
+    public long recordsRead(JobID job, String operator) throws IOException, InterruptedException {
+        long records = 0;
+        for (JsonNode stage : get("/jobs/" + job).get("vertices")) {
+            if (stage.get("name").asText().contains(operator)) {
+                records += stage.at("/metrics/read-records").asLong();
+            }
+        }
+        return records;
+    }
+
     /** A task's latest attempt. The first has the number 0. */
     public record Attempt(String stage, int subtask, int number, String taskManager) {}
 
