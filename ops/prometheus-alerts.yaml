@@ -30,14 +30,13 @@ groups:
             out of service if the alert returns.
 
       - alert: SpillwayRemoteFolderFailing
-        expr: increase(flink_taskmanager_Status_Shuffle_Spillway_remoteRetries[5m]) > 0
-        for: 10m
+        expr: flink_taskmanager_Status_Shuffle_Spillway_bytesWithoutCopy > 0
+        for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "Requests from {{ $labels.tm_id }} to spillway.remote.dir keep failing"
+          summary: "{{ $labels.tm_id }} cannot write its copies to spillway.remote.dir"
           description: >-
-            Search this TaskManager's log for spillway.remote.dir to find the store's own error. Renew the credentials or
-            mend the bucket's policy if access is denied, and raise the store's request limit if it throttles. If the store
-            will stay down, submit jobs with spillway.remote.enabled set to false. They then need enough local disk, and
-            run producers again after a lost TaskManager.
+            Jobs go on with their local files, but a lost TaskManager now costs reruns, and a full disk fails its task. Search
+            this TaskManager's log for "takes no copies" and "no copy is written" to find the store's own error. Renew the
+            credentials or mend the bucket's policy if access is denied. The copies follow by themselves once the store is back.

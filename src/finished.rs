@@ -51,27 +51,6 @@ impl FinishedFile {
         self.0.outline.header.subpartitions
     }
 
-    /// Opens the copy of the partition `id`, for views of `subpartitions` alone. With it come the
-    /// ranges of the copy that such a view reads.
-    #[cfg(feature = "jni")]
-    pub(crate) fn from_copy(
-        name: &str,
-        copy: Box<dyn ByteSource>,
-        id: u64,
-        sorted_spans: Vec<Range<u64>>,
-        subpartitions: Range<u32>,
-    ) -> Result<(Self, Vec<Range<u64>>)> {
-        let (outline, size) = Opened::outline_of(name, &*copy)?;
-        ensure!(outline.header.partition_id == id, Damaged, "{name} holds another partition");
-        outline.header.check_range(&subpartitions)?;
-        let directory = outline.directory.clone();
-        let copy = crate::copy::SortedCopy::new(copy, size, directory, sorted_spans, subpartitions);
-        let ranges = copy
-            .ranges()
-            .map_err(|cause| Error::new(cause.kind(), format_args!("{name}: {cause}")))?;
-        Ok((Self(Opened::with_outline(name, outline, size, Box::new(copy))), ranges))
-    }
-
     /// Opens a view of some subpartitions. If the `Incremental` policy has freed one, that is
     /// `NotFound`: here, or at the read that finds its frames gone.
     ///

@@ -9,6 +9,8 @@ pub use crate::frame::crosscheck::{
     compress_with_all, decode_with_all, decompress_with_all, round_trip_with_all,
 };
 pub use crate::frame::pack::{Routine, bound};
+#[cfg(feature = "jni")]
+pub use crate::remote::fuzzing::StoredCopy;
 
 /// The id that the checksums of files are made for.
 pub const PARTITION_ID: u64 = 7;

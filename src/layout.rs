@@ -9,12 +9,18 @@ mod label;
 mod numbers;
 pub(crate) mod version_1;
 
+#[cfg(feature = "command")]
+pub(crate) use chapter::Edges;
 pub(crate) use chapter::{
-    Chapter, Edges, GROUP_SUBPARTITIONS, Region, RegionKind, Row, Table, TableBuilder, Tally,
+    Chapter, GROUP_SUBPARTITIONS, Region, RegionKind, Row, Table, TableBuilder, Tally,
 };
 pub(crate) use footer::{FOOTER_BYTES, Footer, chapters_from_bytes, put_chapters};
 pub(crate) use header::{FILE_HEADER_BYTES, FILE_MAGIC, FileHeader};
 pub(crate) use label::Label;
+#[cfg(feature = "jni")]
+pub(crate) use numbers::put_varint;
+#[cfg(feature = "command")]
+pub(crate) use numbers::take_varint;
 
 /// The version of the files that are written. Those of version 1 are still read.
 pub(crate) const FILE_VERSION: u32 = 2;

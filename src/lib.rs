@@ -24,7 +24,6 @@
 #[cfg(feature = "command")]
 #[doc(hidden)]
 pub mod cli;
-mod copy;
 mod disk;
 mod error;
 #[cfg(any(feature = "c-api", feature = "jni"))]
@@ -37,6 +36,8 @@ mod layout;
 pub mod limits;
 mod partition;
 mod read;
+#[cfg(feature = "command")]
+mod remote;
 mod stats;
 mod store;
 #[cfg(feature = "jni")]

@@ -1,8 +1,9 @@
 //! Finds the partitions under a path: files, and remote copies, which are files cut into parts.
 
-use super::parts::{self, Name};
+use super::parts::{self, Opened};
 use crate::layout::FILE_EXTENSION;
 use crate::read::{ByteSource, LocalFile};
+use crate::remote::format::ObjectName;
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
 use std::io;
@@ -29,16 +30,20 @@ pub(super) struct Stored<'a> {
     files: &'a dyn Files,
     pub(super) whole: Listed,
     /// Only a copy has any.
-    parts: BTreeMap<Name, Listed>,
+    parts: BTreeMap<ObjectName, Listed>,
 }
 
 impl Stored<'_> {
-    /// Its bytes, and what is wrong with a copy's parts. The bytes then end there.
-    pub(super) fn open(&self) -> io::Result<(Box<dyn ByteSource + '_>, Option<String>)> {
+    pub(super) fn open(&self) -> io::Result<Opened<'_>> {
         if self.parts.is_empty() {
-            return Ok((self.files.open(&self.whole.path)?, None));
+            return Ok(Opened::Readable(self.files.open(&self.whole.path)?, None));
         }
-        Ok(parts::open(self.files, &self.parts))
+        parts::open(self.files, &self.parts)
+    }
+
+    /// Whether it is a copy whose upload has not ended, or else one of version 2.
+    pub(super) fn lacks_manifest(&self) -> bool {
+        !self.parts.is_empty() && !self.parts.contains_key(&ObjectName::Last)
     }
 }
 
@@ -64,8 +69,8 @@ pub(super) fn find<'a>(files: &'a dyn Files, root: &Path) -> io::Result<Vec<Stor
 
 /// The copy's folder, and the part's name. Jobs write files of such names too, so the folder must
 /// be one of a run's, or the very one that was asked for.
-fn part_of_copy<'a>(path: &'a Path, root: &Path) -> Option<(&'a Path, Name)> {
-    let name = Name::parse(path.file_name()?.to_str()?)?;
+fn part_of_copy<'a>(path: &'a Path, root: &Path) -> Option<(&'a Path, ObjectName)> {
+    let name = ObjectName::parse(path.file_name()?.to_str()?)?;
     let folder = path.parent()?;
     let run = std::path::absolute(folder).ok()?.parent()?.file_name().map(ToOwned::to_owned);
     let is_in_run = run.is_some_and(|name| name.as_encoded_bytes().starts_with(b"spillway-"));

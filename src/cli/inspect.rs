@@ -77,14 +77,18 @@ fn to_json(path: &Path, summary: &Summary) -> Value {
     let sizes = |sizes: Sizes| json!({ "frames": sizes.frames, "raw_bytes": sizes.raw_bytes, "stored_bytes": sizes.stored_bytes });
     let codecs = summary.methods.iter().map(|(&method, &found)| (method.to_string(), sizes(found)));
     let subpartitions = summary.subpartitions.iter().zip(&summary.freed);
-    json!({
+    let mut known = json!({
         "file": path.to_string_lossy(),
         "problems": summary.problems,
         "id": format!("{:016x}", summary.partition_id),
         "owner": summary.label.as_ref().map(owner_to_json),
-        "format_version": summary.version,
         "file_bytes": summary.file_bytes,
         "allocated_bytes": summary.allocated_bytes,
+        "encrypted": summary.encrypted_subpartitions.is_some(),
+        "subpartition_count": summary.encrypted_subpartitions.unwrap_or(summary.freed.len() as u32),
+    });
+    let inside = json!({
+        "format_version": summary.version,
         "regions": summary.regions,
         "events": summary.events,
         "total": sizes(summary.total()),
@@ -92,7 +96,13 @@ fn to_json(path: &Path, summary: &Summary) -> Value {
         "codecs": Value::Object(codecs.collect()),
         "broadcast": sizes(summary.broadcast),
         "subpartitions": subpartitions.map(|(&found, &freed)| (!freed).then(|| sizes(found))).collect::<Vec<_>>(),
-    })
+    });
+    if let (Some(known), Value::Object(inside), None) =
+        (known.as_object_mut(), inside, summary.encrypted_subpartitions)
+    {
+        known.extend(inside);
+    }
+    known
 }
 
 fn describe(sizes: Sizes) -> String {
@@ -105,10 +115,11 @@ fn print(path: &Path, summary: &Summary, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "{}", path.display())?;
     let mut line = |label: &str, text: &str| writeln!(out, "  {label:<14} {text}");
     summary.problems.iter().try_for_each(|problem| line("PROBLEM", problem))?;
-    line(
-        "partition",
-        &format!("{:016x}, format version {}", summary.partition_id, summary.version),
-    )?;
+    let format = match summary.encrypted_subpartitions {
+        Some(_) => "encrypted".into(),
+        None => format!("format version {}", summary.version),
+    };
+    line("partition", &format!("{:016x}, {format}", summary.partition_id))?;
     if let Some(label) = &summary.label {
         line("job", &name_and_id(&label.job_name, &label.job_id))?;
         line("vertex", &name_and_id(&label.vertex_name, &label.vertex_id))?;
@@ -116,6 +127,11 @@ fn print(path: &Path, summary: &Summary, out: &mut dyn Write) -> io::Result<()> 
     }
     let (length, allocated) =
         (human_bytes(summary.file_bytes), human_bytes(summary.allocated_bytes));
+    if let Some(count) = summary.encrypted_subpartitions {
+        line("file", &format!("{length} ({allocated} stored)"))?;
+        line("subpartitions", &count.to_string())?;
+        return writeln!(out);
+    }
     line(
         "file",
         &format!(

@@ -7,7 +7,7 @@ mod jobs;
 mod parts;
 mod progress;
 #[cfg(test)]
-mod released_copies;
+pub(crate) mod released_copies;
 mod scan;
 mod verify;
 

@@ -1,15 +1,20 @@
 //! Remote copies that the last release wrote give the records that their README lists.
 
 use super::files::{self, LocalFiles};
+use super::parts::Opened;
 use crate::limits::MAX_FRAME_BYTES;
 use crate::{ByteSource, Chunk, Decoder, FinishedFile, Wait};
 use std::fs;
 use std::path::Path;
 
-const RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compat/released/copies/spillway-run");
+pub(crate) const RUN: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/compat/released/copies/spillway-run");
+/// Each with the count of its records for each subpartition.
+pub(crate) const COPIES: [(&str, u32); 4] =
+    [("one-part", 20), ("summary", 20), ("sorted", 1_000), ("several-parts", 1_000)];
 const BROADCAST_BEFORE: u32 = 500;
 
-fn expected_bytes(subpartition: u32, records: u32) -> Vec<u8> {
+pub(crate) fn expected_bytes(subpartition: u32, records: u32) -> Vec<u8> {
     let texts = (0..records).flat_map(|index| {
         let broadcast = (index == BROADCAST_BEFORE).then(|| "to all".to_owned());
         broadcast.into_iter().chain([format!("subpartition {subpartition} record {index}")])
@@ -20,8 +25,9 @@ fn expected_bytes(subpartition: u32, records: u32) -> Vec<u8> {
 /// Writes the copy out as the file that it was made from.
 fn restore(copy: &Path, file: &Path) {
     let found = files::find(&LocalFiles, copy).unwrap();
-    let (source, problem) = found[0].open().unwrap();
-    assert_eq!(problem, None);
+    let Opened::Readable(source, None) = found[0].open().unwrap() else {
+        panic!("it is not whole")
+    };
     let mut bytes = vec![0; ByteSource::size(&*source).unwrap() as usize];
     source.read_exact_at(&mut bytes, 0).unwrap();
     fs::write(file, bytes).unwrap();
@@ -48,9 +54,7 @@ fn decoded_bytes(file: &FinishedFile, subpartition: u32) -> Vec<u8> {
 #[test]
 fn each_copy_gives_its_records() {
     let scratch = tempfile::tempdir().unwrap();
-    for (name, records) in
-        [("one-part", 20), ("summary", 20), ("sorted", 1_000), ("several-parts", 1_000)]
-    {
+    for (name, records) in COPIES {
         let path = scratch.path().join(name);
         restore(&Path::new(RUN).join(name), &path);
         let file = FinishedFile::open(path).unwrap();

@@ -2,12 +2,14 @@
 
 use super::compare::{Comparison, Trial};
 use super::files::Stored;
+use super::parts::{Objects, Opened};
 use super::progress::Progress;
 use crate::frame::{Flaw, HEADER_BYTES, Header, Method, Place, decode_payload, verify};
 use crate::layout::{FILE_HEADER_BYTES, FREED_MARK, FileHeader, Label};
 use crate::limits::MAX_FRAME_BYTES;
 use crate::read::{CUT_SHORT, Found, Outline, Outside, Source, Stop};
-use crate::read::{MISCOUNTED, describe, read_header};
+use crate::read::{DirectoryCache, MISCOUNTED, describe, read_header};
+use crate::remote::format::Manifest;
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
@@ -55,6 +57,8 @@ pub(super) struct Summary {
     pub(super) broadcast: Sizes,
     pub(super) subpartitions: Vec<Sizes>,
     pub(super) freed: Vec<bool>,
+    /// For an encrypted copy, of whose frames nothing is known.
+    pub(super) encrypted_subpartitions: Option<u32>,
     pub(super) comparison: Option<Comparison>,
     /// Empty if the file is whole.
     pub(super) problems: Vec<String>,
@@ -89,11 +93,22 @@ fn open_and_scan(
         io::ErrorKind::InvalidData => error.to_string(),
         _ => format!("cannot read it: {error}"),
     };
-    let (source, broken_part) = stored.open().map_err(unreadable)?;
+    let (source, broken_part) = match stored.open().map_err(unreadable)? {
+        Opened::Readable(source, broken_part) => (source, broken_part),
+        Opened::Encrypted(manifest, objects) => {
+            return scan_encrypted(stored, manifest, &objects, depth, progress).map_err(unreadable);
+        }
+    };
     let mut file = Outside { source: &*source, size: source.size().map_err(unreadable)? };
     // A reader needs only the footer, so the header is checked here.
-    let (header, version) = read_header(&mut file)
-        .map_err(|error| broken_part.clone().unwrap_or_else(|| error.to_string()))?;
+    let (header, version) = read_header(&mut file).map_err(|error| match &broken_part {
+        Some(problem) => problem.clone(),
+        // The parts of an encrypted copy make no sense without its manifest.
+        None if stored.lacks_manifest() => {
+            format!("it has no part-last, so it is an unfinished copy, or else {error}")
+        }
+        None => error.to_string(),
+    })?;
     let mut summary = Summary {
         partition_id: header.partition_id,
         version,
@@ -110,7 +125,7 @@ fn open_and_scan(
         return Ok(summary);
     }
 
-    let outline = Outline::read(file).map_err(|error| error.to_string())?;
+    let outline = Outline::read(file, DirectoryCache::new()).map_err(|error| error.to_string())?;
     if (header, version) != (outline.header, outline.version) {
         return Err("damaged data in the file header: it does not match the footer".into());
     }
@@ -135,6 +150,29 @@ fn open_and_scan(
     outline.directory.survey(&mut file, &mut |found| scanner.visit(found));
     scanner.scan_runs();
     Ok(Summary { comparison: scanner.trial.map(|trial| trial.comparison), ..scanner.summary })
+}
+
+/// Without the key, only the manifest can be read, but every stored byte can be checked.
+fn scan_encrypted(
+    stored: &Stored,
+    manifest: Manifest,
+    objects: &Objects,
+    depth: Depth,
+    progress: &mut Progress,
+) -> io::Result<Summary> {
+    let mut problem = objects.misfit();
+    if problem.is_none() && depth == Depth::Payloads {
+        problem = objects.check_pages(manifest.id, |bytes| progress.show(bytes))?;
+    }
+    Ok(Summary {
+        partition_id: manifest.id,
+        label: manifest.label,
+        file_bytes: objects.size(),
+        allocated_bytes: stored.whole.allocated_bytes,
+        encrypted_subpartitions: Some(manifest.subpartitions),
+        problems: Vec::from_iter(problem),
+        ..Summary::default()
+    })
 }
 
 fn read_label(file: &mut Outside<'_>, header: FileHeader) -> Result<Option<Label>, Stop> {

@@ -12,6 +12,12 @@ pub(super) fn run(files: &[Stored], out: &mut dyn Write) -> io::Result<bool> {
     for (index, file) in files.iter().enumerate() {
         let label = format!("[{}/{}] {}", index + 1, files.len(), file.whole.path.display());
         let problems = match scan(file, Depth::Payloads, &mut progress) {
+            Ok(summary)
+                if summary.problems.is_empty() && summary.encrypted_subpartitions.is_some() =>
+            {
+                writeln!(out, "{label}: ok (encrypted, {})", human_bytes(summary.file_bytes))?;
+                continue;
+            }
             Ok(summary) if summary.problems.is_empty() => {
                 let (frames, size) =
                     (summary.total().frames + summary.events, human_bytes(summary.file_bytes));

@@ -216,10 +216,25 @@ impl PartitionFile {
 
     /// Writes bytes that the file did not hold before.
     pub(crate) fn write_new(&self, buffers: &mut [IoSlice<'_>], offset: u64) -> Result<()> {
+        self.append(buffers, offset, self.need)
+    }
+
+    /// The same, but it may take the space that is otherwise left to others on the disk.
+    #[cfg(feature = "jni")]
+    pub(crate) fn write_into_reserve(
+        &self,
+        buffers: &mut [IoSlice<'_>],
+        offset: u64,
+    ) -> Result<()> {
+        self.append(buffers, offset, Need::Must)
+    }
+
+    fn append(&self, buffers: &mut [IoSlice<'_>], offset: u64, need: Need) -> Result<()> {
         let bytes: u64 = buffers.iter().map(|buffer| buffer.len() as u64).sum();
         Self::check_length(offset + bytes)?;
-        self.claim(bytes)?;
-        self.overwrite(buffers, offset)?;
+        self.claim(bytes, need)?;
+        // A partition with a copy tries a failed write again, and must not count it twice.
+        self.overwrite(buffers, offset).inspect_err(|_| self.give_back(bytes))?;
         self.counters().stored_bytes_written.add(bytes);
         Ok(())
     }

@@ -43,6 +43,12 @@ impl fmt::Display for Space {
     }
 }
 
+#[cfg(test)]
+thread_local! {
+    /// Makes every disk seem this full to one test's thread.
+    pub(crate) static FREE_BYTES: std::cell::Cell<Option<u64>> = const { std::cell::Cell::new(None) };
+}
+
 #[derive(Default)]
 pub(super) struct Health(Mutex<State>);
 
@@ -93,6 +99,8 @@ impl Health {
         let found = self.watch(|| rustix::fs::statvfs(root)).ok()?;
         let [free, total] =
             [found.f_bavail, found.f_blocks].map(|blocks| blocks.saturating_mul(found.f_frsize));
+        #[cfg(test)]
+        let free = FREE_BYTES.get().unwrap_or(free);
         Some(Space { free, total })
     }
 

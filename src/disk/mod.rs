@@ -15,6 +15,8 @@ mod storage;
 
 pub(crate) use descriptors::OpenFile;
 pub(crate) use file::{Need, PartitionFile};
+#[cfg(all(test, feature = "jni", not(spillway_loom)))]
+pub(crate) use health::FREE_BYTES;
 pub(crate) use os::OsDisk;
 pub(crate) use storage::Storage;
 

@@ -18,7 +18,9 @@ pub(super) static SENDERS: Table<Exclusive<crate::stream::Sender>> = Table::new(
 #[cfg(feature = "jni")]
 pub(super) static RECEIVERS: Table<Exclusive<crate::stream::Receiver>> = Table::new(9, "receiver");
 #[cfg(feature = "jni")]
-pub(super) static STASHES: Table<crate::read::Stash> = Table::new(10, "stash");
+pub(super) static REMOTES: Table<crate::remote::Remote> = Table::new(10, "remote folder");
+#[cfg(feature = "jni")]
+pub(super) static DOWNLOADS: Table<Exclusive<crate::remote::Download>> = Table::new(11, "download");
 
 pub(super) static FILES: Table<FinishedFile> = Table::new(5, "file");
 #[cfg(feature = "c-api")]
@@ -109,9 +111,9 @@ impl Table<FinishedFile> {
 }
 
 #[cfg(feature = "jni")]
-impl Table<crate::read::Stash> {
+impl Table<crate::remote::Remote> {
     pub(super) fn close(&self, handle: u64) -> Result<()> {
-        self.remove(handle).map(drop)
+        self.remove(handle).map(|remote| remote.close())
     }
 }
 

@@ -109,6 +109,7 @@ impl Region {
 }
 
 /// A unicast region, and where in it some subpartitions start, and the last of them ends.
+#[cfg(feature = "command")]
 pub(crate) struct Edges {
     pub(crate) region: Range<u64>,
     pub(crate) starts: Vec<u32>,

@@ -42,7 +42,7 @@ impl Label {
         Self::take(&mut fields).ok_or(INVALID)
     }
 
-    fn take(rest: &mut &[u8]) -> Option<Self> {
+    pub(crate) fn take(rest: &mut &[u8]) -> Option<Self> {
         let mut text = || {
             let length = take_varint(rest).filter(|&length| length <= MAX_TEXT_BYTES)?;
             String::from_utf8(rest.split_off(..length)?.into()).ok()

@@ -8,14 +8,14 @@ pub(super) fn u64_at(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes[at..at + 8].try_into().expect("eight bytes"))
 }
 
-pub(super) fn put_varint(bytes: &mut Vec<u8>, value: impl Into<u64>) {
+pub(crate) fn put_varint(bytes: &mut Vec<u8>, value: impl Into<u64>) {
     let mut buffer = unsigned_varint::encode::u64_buffer();
     bytes.extend(unsigned_varint::encode::u64(value.into(), &mut buffer));
 }
 
 /// Takes a number off the start of `bytes`. `None` if there is none, or it does not fit a `T`.
 #[inline]
-pub(super) fn take_varint<T: TryFrom<u64>>(bytes: &mut &[u8]) -> Option<T> {
+pub(crate) fn take_varint<T: TryFrom<u64>>(bytes: &mut &[u8]) -> Option<T> {
     let value;
     (value, *bytes) = unsigned_varint::decode::u64(bytes).ok()?;
     value.try_into().ok()

@@ -30,14 +30,14 @@ pub struct Partition {
 
 impl Partition {
     pub(crate) fn create(
-        mut options: PartitionOptions,
+        options: PartitionOptions,
         (codec, frame_bytes): (Codec, usize),
         pages: Box<dyn PageSource>,
         storage: &Arc<Storage>,
         caches: &Arc<ReadCaches>,
         registry: &Arc<Registry>,
     ) -> Result<(Self, Writer)> {
-        let (label, codec) = (options.label.take(), options.codec.unwrap_or(codec));
+        let (label, codec) = (options.label.clone(), options.codec.unwrap_or(codec));
         let shared = Shared::create(options, frame_bytes, storage, caches, registry)?;
         let writer = Writer::new(shared.clone(), label.as_ref(), codec, pages);
         Ok((Self { shared }, writer))
@@ -72,18 +72,24 @@ impl Partition {
     }
 
     #[cfg(feature = "jni")]
-    pub(crate) fn outbound(&self) -> Result<&crate::copy::Outbound> {
-        let no_copy =
-            || crate::Error::new(crate::ErrorKind::InvalidState, "the partition has no copy");
-        self.shared.outbound.as_deref().ok_or_else(no_copy)
+    pub(crate) fn mirror(&self) -> Option<&dyn crate::write::Mirror> {
+        self.shared.mirror.as_deref()
     }
 
     /// In the order of `TaskPartitions.Sizes`.
     #[cfg(feature = "jni")]
-    pub(crate) fn sizes(&self) -> [u64; 5] {
+    pub(crate) fn sizes(&self) -> [u64; 6] {
         let shared::Encoded { raw_bytes, stored_bytes, lz4_bytes } = &self.shared.encoded;
         let file = self.file();
-        [raw_bytes.get(), stored_bytes.get(), lz4_bytes.get(), file.bytes(), file.refused_bytes()]
+        let waited_nanos = crate::remote::Upload::of(self).map_or(0, |it| it.waited_nanos());
+        [
+            raw_bytes.get(),
+            stored_bytes.get(),
+            lz4_bytes.get(),
+            file.bytes(),
+            file.refused_bytes(),
+            waited_nanos,
+        ]
     }
 
     /// Where the partition is in its life.

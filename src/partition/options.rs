@@ -1,7 +1,7 @@
 use super::lifecycle::{ConsumedCallback, ReleasePolicy};
-use crate::copy::Sending;
 use crate::frame::Codec;
 use crate::layout::Label;
+use crate::write::MakeMirror;
 
 /// How to make a partition.
 #[must_use]
@@ -12,7 +12,7 @@ pub struct PartitionOptions {
     pub(super) on_consumed: Option<ConsumedCallback>,
     /// For a partition whose copy must be told from every other. By default it is random.
     pub(crate) id: Option<u64>,
-    pub(crate) sending: Option<Sending>,
+    pub(crate) mirror: Option<MakeMirror>,
     pub(crate) label: Option<Label>,
     /// By default it is the store's.
     pub(crate) codec: Option<Codec>,
@@ -27,7 +27,7 @@ impl PartitionOptions {
             self_delimiting: false,
             on_consumed: None,
             id: None,
-            sending: None,
+            mirror: None,
             label: None,
             codec: None,
         }

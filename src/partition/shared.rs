@@ -3,7 +3,6 @@
 use super::lifecycle::{Lifecycle, Release, ReleasePolicy};
 use super::options::PartitionOptions;
 use super::punch::Puncher;
-use crate::copy::Outbound;
 use crate::disk::{Need, PartitionFile, Storage, random_id};
 use crate::error::{Result, contain_panic, ensure};
 use crate::frame::Totals;
@@ -12,7 +11,7 @@ use crate::limits::MAX_SUBPARTITIONS;
 use crate::read::{Directory, ReadCaches};
 use crate::stats::{Counter, Counters};
 use crate::sync::Mutex;
-use crate::write::Written;
+use crate::write::{Mirror, Written};
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
@@ -39,7 +38,7 @@ pub(super) struct Shared {
     pub(super) caches: Arc<ReadCaches>,
     pub(super) lifecycle: Lifecycle,
     pub(super) file: Arc<PartitionFile>,
-    pub(super) outbound: Option<Arc<Outbound>>,
+    pub(super) mirror: Option<Arc<dyn Mirror>>,
     pub(super) header: FileHeader,
     pub(super) frame_bytes: usize,
     /// It is set before the lifecycle lets any view open.
@@ -85,7 +84,8 @@ impl Shared {
             self_delimiting,
             on_consumed,
             id,
-            sending,
+            mirror,
+            label,
             ..
         } = options;
         ensure!(subpartitions > 0, InvalidArgument, "a partition needs at least one subpartition");
@@ -98,13 +98,13 @@ impl Shared {
             policy = ReleasePolicy::Consumed;
         }
         let partition_id = id.unwrap_or_else(random_id);
-        let need = if sending.is_some() { Need::Should } else { Need::Must };
+        let need = if mirror.is_some() { Need::Should } else { Need::Must };
         let file = Arc::new(PartitionFile::new(partition_id, storage.clone(), need));
         let shared = Arc::new(Self {
             registry: registry.clone(),
             caches: caches.clone(),
             lifecycle: Lifecycle::new(partition_id, subpartitions, policy, on_consumed),
-            outbound: sending.map(|how| Outbound::new(file.clone(), subpartitions, how).into()),
+            mirror: mirror.map(|make| make(file.clone(), subpartitions, label)).transpose()?,
             file,
             header: FileHeader { partition_id, subpartitions, self_delimiting },
             frame_bytes,
@@ -172,6 +172,7 @@ impl Shared {
         for listener in release.views.into_values().filter_map(|view| view.listener) {
             contain_panic("a view's listener", move || listener());
         }
+        self.mirror.iter().for_each(|mirror| mirror.release());
         self.file.remove();
         self.finished.get().inspect(|finished| finished.directory.forget());
         let caches = self.caches.clone();

@@ -31,7 +31,7 @@ impl Writer {
         file.add_user();
         let scatter = Ok(Scatter::new(
             file,
-            shared.outbound.clone(),
+            shared.mirror.clone(),
             shared.header,
             label,
             pages,

@@ -261,19 +261,19 @@ impl ReadAhead {
         self.state.lock().budget.max_lent_bytes()
     }
 
-    pub(super) fn lend(&self, bytes: usize) -> bool {
+    pub(crate) fn lend(&self, bytes: usize) -> bool {
         let mut state = self.state.lock();
         state.budget.lend(bytes).then(|| self.recount(&mut state, Lane::Slow, 0, bytes)).is_some()
     }
 
-    pub(super) fn take_back(&self, bytes: usize) {
+    pub(crate) fn take_back(&self, bytes: usize) {
         let mut state = self.state.lock();
         state.budget.take_back(bytes);
         self.recount(&mut state, Lane::Slow, bytes, 0);
         self.wake_if_wanted(state);
     }
 
-    pub(super) fn buffer(&self) -> super::buffer::Buffer {
+    pub(crate) fn buffer(&self) -> super::buffer::Buffer {
         super::buffer::Buffer::new(self.pool.clone())
     }
 }

@@ -8,7 +8,7 @@ use std::io::IoSliceMut;
 use std::sync::Arc;
 
 /// Small beside the smallest window, and large enough for one vectored read to fill the largest.
-const BLOCK_BYTES: usize = 4 << 10;
+pub(crate) const BLOCK_BYTES: usize = 4 << 10;
 
 type Block = Box<[u8]>;
 
@@ -44,7 +44,7 @@ impl BlockPool {
     }
 }
 
-pub(super) struct Buffer {
+pub(crate) struct Buffer {
     /// All but the last are full.
     blocks: Vec<Block>,
     length: usize,
@@ -58,16 +58,16 @@ impl Buffer {
 
     /// What a buffer takes that grows to `bytes`, and is not shrunk.
     #[cfg(feature = "jni")]
-    pub(super) fn memory_for(bytes: usize) -> usize {
+    pub(crate) fn memory_for(bytes: usize) -> usize {
         bytes.next_multiple_of(BLOCK_BYTES)
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.length
     }
 
     /// Appends room for `count` bytes. It holds an earlier window's until the caller fills it.
-    pub(super) fn grow(&mut self, count: usize) -> Vec<IoSliceMut<'_>> {
+    pub(crate) fn grow(&mut self, count: usize) -> Vec<IoSliceMut<'_>> {
         let (start, end) = (self.length, self.length + count);
         self.length = end;
         self.pool.fill(&mut self.blocks, end.div_ceil(BLOCK_BYTES));
@@ -77,6 +77,12 @@ impl Buffer {
             IoSliceMut::new(&mut block[start.saturating_sub(base)..BLOCK_BYTES.min(end - base)])
         });
         room.collect()
+    }
+
+    /// Undoes the last growth, which can then be repeated.
+    #[cfg(feature = "jni")]
+    pub(crate) fn shrink_by(&mut self, count: usize) {
+        self.length -= count;
     }
 
     /// Ends growth, and gives back the last block if part of it is unused.
@@ -89,7 +95,7 @@ impl Buffer {
         self.blocks.shrink_to_fit();
     }
 
-    pub(super) fn copy_to(&self, mut target: &mut [u8], mut start: usize) {
+    pub(crate) fn copy_to(&self, mut target: &mut [u8], mut start: usize) {
         while !target.is_empty() {
             let source = &self.blocks[start / BLOCK_BYTES][start % BLOCK_BYTES..];
             let count = source.len().min(target.len());

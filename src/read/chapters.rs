@@ -6,7 +6,7 @@ use super::extent::Found;
 use super::extent::{Batch, Bookmark, Content, Empties, Extent};
 use super::source::{Source, Stop};
 use crate::frame::{CHECK_BYTES, Flaw, Place, verify};
-use crate::layout::{Chapter, Edges, GROUP_SUBPARTITIONS, Region, RegionKind, Row, Table, Tally};
+use crate::layout::{Chapter, GROUP_SUBPARTITIONS, Region, RegionKind, Row, Table, Tally};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -160,33 +160,50 @@ impl Chapters {
         batch.next = (next.part < self.list.len() as u64).then_some(next);
         Ok(batch)
     }
+}
 
-    pub(super) fn edges(
+/// How far a search for the edges of a span has come.
+#[cfg(feature = "command")]
+#[derive(Default)]
+pub(crate) struct EdgeScan {
+    pub(crate) found: Vec<crate::layout::Edges>,
+    chapters_done: usize,
+    /// In the present chapter: its first region among those found, and the groups that are done.
+    within: Option<(usize, u32)>,
+}
+
+#[cfg(feature = "command")]
+impl Chapters {
+    pub(super) fn scan_edges(
         &self,
+        scan: &mut EdgeScan,
         bytes: &Range<u64>,
         range: &Range<u32>,
         source: &mut dyn Source,
-    ) -> Result<Vec<Edges>, Stop> {
-        let mut found = Vec::new();
+    ) -> Result<(), Stop> {
+        let EdgeScan { found, chapters_done, within } = scan;
         let is_near = |own: &&Chapter| own.frames_start < bytes.end && bytes.start < own.offset;
         let is_within = |region: &Region| bytes.start <= region.offset && region.end() <= bytes.end;
-        for chapter in self.list.iter().filter(is_near) {
+        for chapter in self.list.iter().filter(is_near).skip(*chapters_done) {
             let table = self.table(chapter, source)?;
             let unicasts = table.regions.iter().filter(|region| !region.groups().is_empty());
             let unicasts = unicasts.take_while(|region| region.offset < bytes.end);
-            let first = found.len();
-            found.extend(unicasts.clone().filter(|region| is_within(region)).map(|region| Edges {
-                region: region.offset..region.end(),
-                starts: Vec::with_capacity(range.len() + 1),
-            }));
-            for group in range.start / GROUP_SUBPARTITIONS..range.end.div_ceil(GROUP_SUBPARTITIONS)
-            {
+            let (first, groups_done) = within.get_or_insert_with(|| {
+                let first = found.len();
+                found.extend(unicasts.clone().filter(|region| is_within(region)).map(|region| {
+                    let starts = Vec::with_capacity(range.len() + 1);
+                    crate::layout::Edges { region: region.offset..region.end(), starts }
+                }));
+                (first, 0)
+            });
+            let groups = range.start / GROUP_SUBPARTITIONS..range.end.div_ceil(GROUP_SUBPARTITIONS);
+            for group in groups.skip(*groups_done as usize) {
                 let mut rows = self.rows(chapter, &table, group, source)?;
                 let [from, to] = [range.start, range.end].map(|end| {
                     end.saturating_sub(group * GROUP_SUBPARTITIONS).min(GROUP_SUBPARTITIONS)
                         as usize
                 });
-                let mut wanted = found[first..].iter_mut();
+                let mut wanted = found[*first..].iter_mut();
                 for region in unicasts.clone() {
                     let row = rows.next(region)?.0;
                     let Some(edges) = is_within(region).then(|| wanted.next()).flatten() else {
@@ -197,14 +214,13 @@ impl Chapters {
                     }
                     edges.starts.extend(row[from..=to].iter().map(|start| start.bytes));
                 }
+                *groups_done += 1;
             }
+            (*chapters_done, *within) = (*chapters_done + 1, None);
         }
-        Ok(found)
+        Ok(())
     }
-}
 
-#[cfg(feature = "command")]
-impl Chapters {
     pub(super) fn survey(&self, source: &mut dyn Source, visit: &mut dyn FnMut(Found)) {
         for chapter in &self.list {
             let table = self.table(chapter, source).map_err(|stop| visit(Found::Problem(stop)));

@@ -5,7 +5,7 @@ use super::chapters::Chapters;
 use super::directory_cache::DirectoryCache;
 use super::extent::{Batch, Bookmark, Empties};
 use super::source::{Source, Stop};
-use crate::layout::{Chapter, Edges, Table};
+use crate::layout::{Chapter, Table};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -58,21 +58,24 @@ impl Directory {
         }
     }
 
-    /// The unicast regions that lie wholly within `bytes`, with the edges of a range that is not
-    /// empty. No copy is of version 1.
-    pub(crate) fn edges(
+    /// Finds the unicast regions that lie wholly within `bytes`, with the edges of a range that is
+    /// not empty. After a miss, the same scan goes on. No copy is of version 1.
+    #[cfg(feature = "command")]
+    pub(crate) fn scan_edges(
         &self,
+        scan: &mut super::EdgeScan,
         bytes: &Range<u64>,
         range: &Range<u32>,
         source: &mut dyn Source,
-    ) -> Result<Vec<Edges>, Stop> {
+    ) -> Result<(), Stop> {
         match &self.0 {
-            Version::One(_) => Ok(Vec::new()),
-            Version::Two(chapters) => chapters.edges(bytes, range, source),
+            Version::One(_) => Ok(()),
+            Version::Two(chapters) => chapters.scan_edges(scan, bytes, range, source),
         }
     }
 
     /// If a chapter of the directory lies at `offset`, how much of it follows.
+    #[cfg(feature = "command")]
     pub(crate) fn own_bytes_at(&self, offset: u64) -> Option<u64> {
         let Version::Two(Chapters { list, .. }) = &self.0 else { return None };
         let chapter = list.get(list.partition_point(|chapter| chapter.table().end <= offset))?;

@@ -17,8 +17,6 @@ mod outside;
 mod reader;
 mod records;
 mod source;
-#[cfg(feature = "jni")]
-mod stash;
 mod window;
 
 pub(crate) use ahead::{Ahead, Pace, Request};
@@ -26,21 +24,25 @@ pub use answers::{Chunk, Item, Next};
 pub(crate) use caches::ReadCaches;
 pub(crate) use cursor::Cursor;
 pub(crate) use directory::Directory;
-pub(crate) use extent::{Bookmark, Content, Empties};
+pub(crate) use extent::{Content, Empties};
 pub(crate) use opened::{Opened, OpenedReader};
-pub(crate) use outline::describe;
 pub use outside::ByteSource;
-pub(crate) use outside::{LocalFile, Outside};
+pub(crate) use outside::LocalFile;
 pub(crate) use reader::Reader;
 pub(crate) use records::Records;
 pub(crate) use source::{Blocking, Source, Stop};
-#[cfg(feature = "jni")]
-pub(crate) use stash::Stash;
 pub(crate) use window::Cached;
+#[cfg(feature = "jni")]
+pub(crate) use {
+    buffer::{BLOCK_BYTES, Buffer},
+    extent::Bookmark,
+};
 #[cfg(feature = "command")]
 pub(crate) use {
+    chapters::EdgeScan,
     cursor::MISCOUNTED,
+    directory_cache::DirectoryCache,
     extent::Found,
-    outline::{Outline, read_header},
-    outside::CUT_SHORT,
+    outline::{Outline, describe, read_header},
+    outside::{CUT_SHORT, Outside},
 };

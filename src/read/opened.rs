@@ -1,6 +1,7 @@
 //! A finished file that is read without its store.
 
 use super::cursor::Cursor;
+use super::directory_cache::DirectoryCache;
 use super::outline::Outline;
 use super::outside::{ByteSource, Outside};
 use super::reader::Reader;
@@ -28,28 +29,14 @@ pub(crate) struct OpenedReader {
 
 impl Opened {
     pub(crate) fn new(name: &str, source: Box<dyn ByteSource>) -> Result<Arc<Self>> {
-        let (outline, size) = Self::outline_of(name, &*source)?;
-        Ok(Self::with_outline(name, outline, size, source))
-    }
-
-    /// That of a whole file, with its size.
-    pub(crate) fn outline_of(name: &str, source: &dyn ByteSource) -> Result<(Outline, u64)> {
         let refused = |cause: Error| error!(cause.kind(), "cannot open {name}: {cause}");
         let size = source.size().map_err(|cause| refused(Error::new(ErrorKind::Io, cause)))?;
-        let mut outline = Outline::read(Outside { source, size }).map_err(refused)?;
+        let file = Outside { source: &*source, size };
+        let mut outline = Outline::read(file, DirectoryCache::new()).map_err(refused)?;
         match outline.defect.take() {
             Some(defect) => Err(refused(defect)),
-            None => Ok((outline, size)),
+            None => Ok(Arc::new(Self { name: name.into(), outline, source, size })),
         }
-    }
-
-    pub(crate) fn with_outline(
-        name: &str,
-        outline: Outline,
-        size: u64,
-        source: Box<dyn ByteSource>,
-    ) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), outline, source, size })
     }
 
     fn bytes(&self) -> Outside<'_> {

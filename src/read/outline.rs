@@ -35,13 +35,14 @@ pub(crate) struct Outline {
 
 impl Outline {
     /// The error is for a file that has neither a footer nor a header.
-    pub(crate) fn read(mut file: Outside<'_>) -> Result<Self> {
+    pub(crate) fn read(mut file: Outside<'_>, cache: Arc<DirectoryCache>) -> Result<Self> {
         ensure!(
             file.size <= MAX_PARTITION_BYTES,
             Damaged,
             "not a Spillway partition: it is too large"
         );
-        let defect = match Self::from_footer(&mut file) {
+        let file_size = file.size;
+        let defect = match Self::from_footer(&mut file, file_size, cache) {
             Ok(outline) => return Ok(outline),
             Err(failure) if failure.kind() == ErrorKind::Io => return Err(failure),
             Err(defect) => defect,
@@ -63,12 +64,17 @@ impl Outline {
         })
     }
 
-    fn from_footer(file: &mut Outside<'_>) -> Result<Self> {
-        let tail_start = file.size.saturating_sub(TAIL_BYTES);
-        let tail = file.load(tail_start..file.size).map_err(describe("the footer"))?;
+    /// For a file of version 2 that has `size` bytes. It misses none of its reads.
+    pub(crate) fn from_footer(
+        file: &mut dyn Source,
+        size: u64,
+        cache: Arc<DirectoryCache>,
+    ) -> Result<Self> {
+        let tail_start = size.saturating_sub(TAIL_BYTES);
+        let tail = file.load(tail_start..size).map_err(describe("the footer"))?;
         let found = tail.last_chunk().and_then(|bytes| Some((bytes, Footer::version_in(bytes)?)));
         let (bytes, version) = found.ok_or_else(unfinished)?;
-        let offset = file.size - FOOTER_BYTES as u64;
+        let offset = size - FOOTER_BYTES as u64;
         let footer = match version {
             FILE_VERSION => Footer::parse(bytes, offset),
             _ => Err(Flaw::Version(version)),
@@ -88,7 +94,7 @@ impl Outline {
             version,
             frame_bytes: footer.frame_bytes as usize,
             marks_offset: footer.has_marks.then_some(marks.start),
-            directory: Directory::new(id, chapters, None, DirectoryCache::new()),
+            directory: Directory::new(id, chapters, None, cache),
             defect: None,
         })
     }

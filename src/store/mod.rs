@@ -8,8 +8,6 @@ use crate::disk::{Disk, OsDisk, Storage};
 use crate::error::{ErrorKind, Result, error};
 use crate::partition::{Partition, PartitionOptions, Registry, Writer};
 use crate::read::ReadCaches;
-#[cfg(feature = "jni")]
-use crate::read::Stash;
 use crate::stats::Stats;
 use crate::sync::Mutex;
 use crate::write::{HeapPages, PageSource};
@@ -144,17 +142,9 @@ impl Store {
 
 #[cfg(feature = "jni")]
 impl Store {
-    pub(crate) fn stash_in_memory(&self, bytes: usize, overdraws: bool) -> Option<Stash> {
-        Stash::in_memory(&self.caches, bytes, overdraws)
-    }
-
-    pub(crate) fn stash_on_disk(&self, bytes: usize) -> Option<Stash> {
-        Stash::on_disk(&self.storage, bytes)
-    }
-
-    /// The most that all stashes in memory may hold.
-    pub(crate) fn stash_memory_bytes(&self) -> usize {
-        self.caches.ahead.max_lent_bytes()
+    /// What is fetched from the remote folder shares the store's disks and its read memory.
+    pub(crate) fn room_for_copies(&self) -> (Arc<Storage>, Arc<ReadCaches>) {
+        (self.storage.clone(), self.caches.clone())
     }
 }
 

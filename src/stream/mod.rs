@@ -4,13 +4,17 @@
 //! events and closing totals are numbered in one sequence, and their checks are tied to that
 //! number, to the partition and to the range. `docs/format.md` has the byte map.
 
+mod feed;
 mod receiver;
 mod sender;
 #[cfg(all(test, not(spillway_loom)))]
 mod tests;
 
+#[cfg(all(test, not(spillway_loom)))]
+pub(crate) use feed::Blocking;
+pub(crate) use feed::{Entries, Feed, Frames, Halt};
 pub(crate) use receiver::Receiver;
-pub(crate) use sender::{Input, Sender};
+pub(crate) use sender::{Input, Progress, Sender};
 
 use crate::frame::{CHECK_BYTES, Place};
 use std::ops::Range;

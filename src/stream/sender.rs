@@ -1,12 +1,9 @@
-//! Fills buffers from many views. It waits for no view of a store.
+//! Fills buffers from many views of a store. It waits for none of them.
 
-use super::{
-    ENTRY_HEADER_BYTES, EntryHeader, Kind, MAX_MESSAGE_BYTES, MAX_PAYLOAD_BYTES, Position,
-    Sequence, TOTALS_BYTES,
-};
-use crate::error::{Error, ErrorKind, Result, ensure};
-use crate::frame::{CHECK_BYTES, Header, Place, stamp};
-use crate::{Chunk, Listener, Next, Partition, View, Wait};
+use super::feed::{Entries, Feed, Halt};
+use super::{Kind, MAX_MESSAGE_BYTES, Position, Sequence};
+use crate::error::{Error, ErrorKind, Result};
+use crate::{Listener, Partition, View, Wait};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -42,7 +39,7 @@ pub(crate) struct Sender {
     /// These go out first, so that the consumer learns of all that is missing at once.
     failures: VecDeque<Failure>,
     /// The first is read until it ends or has to wait, so its read-ahead is used before it is lost.
-    started: VecDeque<Feed>,
+    started: VecDeque<(Feed, View)>,
     unstarted: VecDeque<Unstarted>,
     unconfirmed: VecDeque<View>,
 }
@@ -50,18 +47,7 @@ pub(crate) struct Sender {
 /// A consumer may have tens of thousands of these, so most are a few words and no view.
 enum Unstarted {
     Wanted(Input),
-    Open(Box<Feed>),
-}
-
-struct Feed {
-    channel: u32,
-    view: View,
-    consumes: bool,
-    sequence: Sequence,
-    frames: u64,
-    wait: Wait,
-    /// What comes before this is read, and not sent.
-    start: Position,
+    Open(Box<(Feed, View)>),
 }
 
 struct Failure {
@@ -79,13 +65,16 @@ impl Failure {
         };
         Self { channel, kind, error }
     }
-}
 
-/// Why a feed wrote no more.
-enum Halt {
-    Full,
-    Pending,
-    Ended,
+    /// Returns whether there was room.
+    fn write(&self, entries: &mut Entries<'_>) -> bool {
+        let message = self.error.as_ref().map(Error::to_string).unwrap_or_default();
+        let message = &message.as_bytes()[..message.len().min(MAX_MESSAGE_BYTES)];
+        let Some(room) = entries.room(message.len()) else { return false };
+        room[..message.len()].copy_from_slice(message);
+        entries.commit(self.channel, self.kind, message.len());
+        true
+    }
 }
 
 impl Sender {
@@ -100,7 +89,9 @@ impl Sender {
     }
 
     /// A view that consumes opens at once, so that no other consumer's read frees its data.
-    pub(crate) fn add(&mut self, input: Input) {
+    pub(crate) fn add(&mut self, mut input: Input) {
+        let mirror = input.partition.as_ref().and_then(|found| found.mirror());
+        input.consumes &= !mirror.is_some_and(|mirror| mirror.needs_the_file());
         let is_here = input.partition.as_ref().is_some_and(|found| !found.file().is_given_up());
         if is_here && !input.consumes && self.unstarted.len() >= MAX_STARTED {
             self.unstarted.push_back(Unstarted::Wanted(input));
@@ -110,13 +101,17 @@ impl Sender {
     }
 
     /// `None` if it has become a failure.
-    fn open(&mut self, input: Input) -> Option<Feed> {
+    fn open(&mut self, input: Input) -> Option<(Feed, View)> {
         let Input { channel, partition, tag, subpartitions, consumes } = input;
         let sequence = Sequence::new(tag, &subpartitions);
         let open =
             |partition: &Arc<Partition>| partition.open_view(subpartitions, self.listener.clone());
         let mut failure = match partition.as_ref().map(open) {
-            Some(Ok(view)) => return Some(Feed { consumes, ..Feed::new(channel, view, sequence) }),
+            Some(Ok(view)) => {
+                let mut feed = Feed::new(channel, sequence, Position::default());
+                feed.consumes = consumes;
+                return Some((feed, view));
+            }
             failed => Failure::new(channel, failed.and_then(Result::err)),
         };
         if partition.is_some_and(|partition| partition.file().is_given_up()) {
@@ -124,12 +119,6 @@ impl Sender {
         }
         self.failures.push_back(failure);
         None
-    }
-
-    /// Goes on with a channel from a copy of its partition's file. Filling then waits for reads.
-    pub(crate) fn resume(&mut self, channel: u32, view: View, sequence: Sequence, start: Position) {
-        let feed = Feed::new(channel, view, sequence);
-        self.started.push_back(Feed { wait: Wait::ForDisk, start, ..feed });
     }
 
     /// Returns how many bytes it wrote. `buffer` must hold a frame and an entry's header.
@@ -140,15 +129,9 @@ impl Sender {
         buffer: &mut [u8],
         spent: &mut Vec<View>,
     ) -> Result<(usize, Progress)> {
-        let usable_bytes = buffer.len().min(MAX_PAYLOAD_BYTES);
-        let mut entries = Entries { buffer: &mut buffer[..usable_bytes], filled: 0 };
+        let mut entries = Entries::new(buffer);
         let progress = self.write_entries(&mut entries, spent);
-        ensure!(
-            entries.filled > 0 || progress != Progress::More,
-            BufferTooSmall,
-            "the stream's next entry does not fit {usable_bytes} bytes"
-        );
-        Ok((entries.filled, progress))
+        entries.finish(progress)
     }
 
     fn write_entries(&mut self, entries: &mut Entries<'_>, spent: &mut Vec<View>) -> Progress {
@@ -156,7 +139,7 @@ impl Sender {
         let mut pending = 0;
         loop {
             while let Some(failure) = self.failures.front() {
-                if !entries.write_failure(failure) {
+                if !failure.write(entries) {
                     return Progress::More;
                 }
                 self.failures.pop_front();
@@ -173,20 +156,21 @@ impl Sender {
                     None => return Progress::Unconfirmed,
                 }
             }
-            match self.started[0].write(entries) {
+            let (feed, view) = &mut self.started[0];
+            match feed.write(view, entries) {
                 Ok(Halt::Full) => return Progress::More,
                 Ok(Halt::Pending) => {
                     self.started.rotate_left(1);
                     pending += 1;
                 }
                 ended => {
-                    let feed = self.started.pop_front().expect("the feed that was written");
+                    let (feed, view) = self.started.pop_front().expect("the feed that was written");
                     match ended {
-                        Ok(_) if feed.consumes => self.unconfirmed.push_back(feed.view),
-                        Ok(_) => spent.push(feed.view),
+                        Ok(_) if feed.consumes => self.unconfirmed.push_back(view),
+                        Ok(_) => spent.push(view),
                         Err(error) => {
                             self.failures.push_back(Failure::new(feed.channel, Some(error)));
-                            spent.push(feed.view);
+                            spent.push(view);
                         }
                     }
                 }
@@ -203,115 +187,5 @@ impl Sender {
             spent.push(view);
         }
         self.unconfirmed.is_empty()
-    }
-}
-
-impl Feed {
-    fn new(channel: u32, view: View, sequence: Sequence) -> Self {
-        let (wait, start) = (Wait::Never, Position::default());
-        Self { channel, view, consumes: false, sequence, frames: 0, wait, start }
-    }
-
-    fn write(&mut self, entries: &mut Entries<'_>) -> Result<Halt> {
-        loop {
-            let next = self.view.peek(self.wait)?;
-            let least_bytes = match next {
-                Next::Pending => return Ok(Halt::Pending),
-                Next::Frames(_) => 1,
-                Next::Event(bytes) => CHECK_BYTES + bytes,
-                Next::End => TOTALS_BYTES,
-            };
-            let Some(room) = entries.room(least_bytes) else { return Ok(Halt::Full) };
-            if next == Next::End {
-                ensure!(self.has_started()?, Damaged, "the copy ends before what was read of it");
-                let kind = if self.consumes { Kind::EndToConfirm } else { Kind::End };
-                room[CHECK_BYTES..TOTALS_BYTES].copy_from_slice(&self.sequence.bytes.to_le_bytes());
-                stamp(&mut room[..TOTALS_BYTES], self.sequence.next_place(kind));
-                entries.commit(self.channel, kind, TOTALS_BYTES);
-                return Ok(Halt::Ended);
-            }
-            let start = if matches!(next, Next::Event(_)) { CHECK_BYTES } else { 0 };
-            match self.view.read_fitting(&mut room[start..], self.wait)? {
-                Chunk::Frames(0) => return Ok(Halt::Full),
-                Chunk::Frames(bytes) => {
-                    let skipped_bytes = self.tie_frames(&mut room[..bytes])?;
-                    if skipped_bytes == bytes {
-                        continue;
-                    }
-                    if skipped_bytes > 0 {
-                        room.copy_within(skipped_bytes..bytes, 0);
-                    }
-                    entries.commit(self.channel, Kind::Frames, bytes - skipped_bytes);
-                    // Asking again would only read the start of a frame that does not fit.
-                    if matches!(next, Next::Frames(all) if all > bytes as u64) {
-                        return Ok(Halt::Full);
-                    }
-                }
-                Chunk::Event(bytes) => {
-                    if self.has_started()? {
-                        stamp(&mut room[..start + bytes], self.sequence.next_place(Kind::Event));
-                        entries.commit(self.channel, Kind::Event, start + bytes);
-                    }
-                    self.sequence.count(start + bytes);
-                }
-                Chunk::Pending | Chunk::End => return Ok(Halt::Pending),
-            }
-        }
-    }
-
-    /// Whether the next item is to be sent. At the seam, both sides must have counted alike.
-    fn has_started(&self) -> Result<bool> {
-        let now = self.sequence.position();
-        ensure!(
-            now.items != self.start.items || now == self.start,
-            Damaged,
-            "the copy has {} bytes before item {}, where the consumer has had {}",
-            now.bytes,
-            now.items,
-            self.start.bytes
-        );
-        Ok(now.items >= self.start.items)
-    }
-
-    /// Returns how many of the bytes come before the start.
-    fn tie_frames(&mut self, mut frames: &mut [u8]) -> Result<usize> {
-        let mut skipped_bytes = 0;
-        while let Ok(Some(header)) = Header::of_whole_frame(frames) {
-            skipped_bytes += if self.has_started()? { 0 } else { header.frame_bytes() };
-            Place::in_stream(self.frames).move_to(self.sequence.next_place(Kind::Frames), frames);
-            self.frames += 1;
-            self.sequence.count(header.frame_bytes());
-            frames = &mut frames[header.frame_bytes()..];
-        }
-        Ok(skipped_bytes)
-    }
-}
-
-struct Entries<'a> {
-    buffer: &'a mut [u8],
-    filled: usize,
-}
-
-impl Entries<'_> {
-    /// All the room for the next entry's payload, if that is at least `least_bytes`.
-    fn room(&mut self, least_bytes: usize) -> Option<&mut [u8]> {
-        let room = self.buffer.get_mut(self.filled + ENTRY_HEADER_BYTES..)?;
-        (room.len() >= least_bytes).then_some(room)
-    }
-
-    fn commit(&mut self, channel: u32, kind: Kind, payload_bytes: usize) {
-        let header = EntryHeader { channel, kind, payload_bytes }.to_bytes();
-        self.buffer[self.filled..][..ENTRY_HEADER_BYTES].copy_from_slice(&header);
-        self.filled += ENTRY_HEADER_BYTES + payload_bytes;
-    }
-
-    /// Returns whether there was room.
-    fn write_failure(&mut self, Failure { channel, kind, error }: &Failure) -> bool {
-        let message = error.as_ref().map(Error::to_string).unwrap_or_default();
-        let message = &message.as_bytes()[..message.len().min(MAX_MESSAGE_BYTES)];
-        let Some(room) = self.room(message.len()) else { return false };
-        room[..message.len()].copy_from_slice(message);
-        self.commit(*channel, *kind, message.len());
-        true
     }
 }

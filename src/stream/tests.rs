@@ -283,10 +283,19 @@ fn write_mixed(host: &Host, rng: &mut SmallRng) -> (Arc<Partition>, FinishedFile
     (partition.into(), FinishedFile::open(copy).unwrap())
 }
 
-fn resume(copy: &FinishedFile, range: &Range<u32>, start: Position) -> Vec<Vec<u8>> {
-    let mut sender = Sender::new(None, 1);
-    sender.resume(0, copy.open_view(range.clone()).unwrap(), Sequence::new(0, range), start);
-    drain(&mut sender, || panic!("a copy is never pending"))
+fn resume(copy: &FinishedFile, range: &Range<u32>, start: Position) -> crate::Result<Vec<Vec<u8>>> {
+    let mut view = feed::Blocking(copy.open_view(range.clone()).unwrap());
+    let (mut feed, mut buffers) = (Feed::new(0, Sequence::new(0, range), start), Vec::new());
+    loop {
+        let mut buffer = [0; BUFFER_BYTES];
+        let mut entries = Entries::new(&mut buffer);
+        let halt = feed.write(&mut view, &mut entries)?;
+        let (bytes, _) = entries.finish(Progress::More)?;
+        buffers.push(buffer[..bytes].into());
+        if matches!(halt, Halt::Ended) {
+            return Ok(buffers);
+        }
+    }
 }
 
 #[test]
@@ -311,7 +320,7 @@ fn a_stream_that_is_cut_anywhere_goes_on_from_the_copy_with_no_byte_lost_or_repe
             let mut receiver = Receiver::new([Sequence::new(0, &range)].into_iter());
             receive_into(&mut seen, &mut receiver, &before);
 
-            let rest = resume(&copy, &range, receiver.position(0).unwrap());
+            let rest = resume(&copy, &range, receiver.position(0).unwrap()).unwrap();
             receive_into(&mut seen, &mut receiver, &rest);
 
             assert!(seen[..] == expected, "file {file}, cut at entry {cut}");
@@ -325,7 +334,6 @@ fn a_copy_that_does_not_meet_the_seam_is_refused() {
     let (_partition, copy) = write_mixed(&host, rng);
 
     for start in [Position { items: 1, bytes: 1 }, Position { items: 1 << 20, bytes: 1 << 30 }] {
-        let refused = Seen { last: Some(Content::Failed), ..Seen::default() };
-        assert_eq!(receive(&resume(&copy, &(0..3), start), 0..1, 0..3), [refused]);
+        assert_eq!(resume(&copy, &(0..3), start).unwrap_err().kind(), crate::ErrorKind::Damaged);
     }
 }

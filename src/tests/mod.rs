@@ -4,8 +4,6 @@
 mod backlog;
 #[cfg(not(spillway_loom))]
 mod calls;
-#[cfg(all(feature = "jni", not(spillway_loom)))]
-mod copies;
 #[cfg(not(spillway_loom))]
 mod directories;
 #[cfg(not(spillway_loom))]
@@ -16,7 +14,7 @@ mod logs;
 mod loom;
 #[cfg(not(spillway_loom))]
 mod rig;
-mod spy;
+pub(crate) mod spy;
 #[cfg(not(spillway_loom))]
 mod trap;
 #[cfg(not(spillway_loom))]

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Call {
+pub(crate) enum Call {
     Create,
     Open,
     Remove,
@@ -23,7 +23,7 @@ pub(super) enum Call {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     /// A read or a write does half of what is asked.
     #[cfg_attr(spillway_loom, expect(dead_code))]
     Short,
@@ -41,7 +41,7 @@ pub(super) fn is_partition(path: &Path) -> bool {
 
 type Hook = Arc<dyn Fn(Call, &Path) -> Option<Fault> + Send + Sync>;
 
-pub(super) fn spy(
+pub(crate) fn spy(
     max_idle_files: usize,
     hook: impl Fn(Call, &Path) -> Option<Fault> + Send + Sync + 'static,
 ) -> Box<dyn Disk> {

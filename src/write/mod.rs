@@ -1,11 +1,13 @@
 //! From records to a file: scatter into write memory, encode, and write regions.
 
 mod chains;
+mod mirror;
 mod output;
 mod pages;
 mod prefetch;
 mod scatter;
 
+pub(crate) use mirror::{MakeMirror, Mirror};
 pub(crate) use output::Written;
 #[cfg(feature = "jni")]
 pub(crate) use pages::Page;

@@ -4,7 +4,6 @@ mod draft;
 mod tail;
 
 use super::chains::{Blocks, Chain};
-use crate::copy::Outbound;
 use crate::disk::PartitionFile;
 use crate::error::Result;
 use crate::frame::{CHECK_BYTES, HEADER_BYTES, Header, Place};
@@ -12,6 +11,7 @@ use crate::layout::{
     Chapter, FILE_HEADER_BYTES, FILE_VERSION, FileHeader, Footer, Label, Region, RegionKind, Table,
     Tally, put_chapters,
 };
+use crate::write::Mirror;
 use draft::Draft;
 use std::io::IoSlice;
 use std::sync::Arc;
@@ -38,11 +38,11 @@ pub(crate) struct Written {
 impl Output {
     pub(super) fn new(
         file: Arc<PartitionFile>,
-        outbound: Option<Arc<Outbound>>,
+        mirror: Option<Arc<dyn Mirror>>,
         header: FileHeader,
         label: Option<&Label>,
     ) -> Self {
-        let mut tail = Tail::new(file, outbound, &[0; FILE_HEADER_BYTES]);
+        let mut tail = Tail::new(file, mirror, &[0; FILE_HEADER_BYTES]);
         let label_bytes = label.map_or(0, |label| tail.add_item(|bytes| label.put(bytes)));
         tail.waiting[..FILE_HEADER_BYTES]
             .copy_from_slice(&header.to_bytes(FILE_VERSION, label_bytes as u16));
@@ -73,7 +73,7 @@ impl Output {
         let extents: Vec<_> = chains.clone().map(place).collect();
 
         // Without a file, each write is an object of its own.
-        let is_sent = self.tail.outbound.as_ref().is_some_and(|copy| copy.has_overflowed());
+        let is_sent = self.tail.mirror.as_ref().is_some_and(|copy| copy.has_overflowed());
         let mut buffers = Vec::with_capacity(MAX_BUFFERS);
         for chain in chains {
             let mut walk = blocks.walk_from(&chain, Chain::default());
@@ -93,7 +93,7 @@ impl Output {
     }
 
     fn add_region(&mut self, region: &Region, extents: &[Tally]) -> Result<()> {
-        self.tail.outbound.iter().for_each(|outbound| outbound.add_region(region, extents));
+        self.tail.mirror.iter().try_for_each(|mirror| mirror.add_region(region, extents))?;
         self.draft.add_frames(region, extents, &mut self.tail)?;
         self.close_chapter_if_full()
     }
@@ -166,7 +166,7 @@ impl Output {
             Footer { header, frame_bytes, chapters: self.chapters.len() as u32, has_marks };
         tail.add_item(|bytes| footer.put(bytes, FILE_VERSION));
         tail.write(&[])?;
-        tail.outbound.iter().try_for_each(|outbound| outbound.finish(tail.end()))?;
+        tail.mirror.iter().try_for_each(|mirror| mirror.finish(tail.end()))?;
         Ok(Written { chapters: self.chapters[..].into(), last_table, marks_offset })
     }
 

@@ -9,12 +9,12 @@ use super::chains::{Blocks, Chain, Room};
 use super::output::{Output, Written};
 use super::pages::PageSource;
 use super::prefetch::prefetch;
-use crate::copy::Outbound;
 use crate::disk::PartitionFile;
 use crate::error::{ErrorKind, Result, error};
 use crate::frame::{Codec, Encoder, HEADER_BYTES, Target, Totals, copy_loosely};
 use crate::layout::{FileHeader, Label, RegionKind};
 use crate::stats::Counters;
+use crate::write::Mirror;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
@@ -46,7 +46,7 @@ pub(crate) struct Scatter {
 impl Scatter {
     pub(crate) fn new(
         file: Arc<PartitionFile>,
-        outbound: Option<Arc<Outbound>>,
+        mirror: Option<Arc<dyn Mirror>>,
         header: FileHeader,
         label: Option<&Label>,
         pages: Box<dyn PageSource>,
@@ -61,7 +61,7 @@ impl Scatter {
             blocks: Blocks::new(pages, subpartitions, file.counters().clone()),
             encoder: Encoder::new(codec, frame_bytes),
             counters: file.counters().clone(),
-            output: Output::new(file, outbound, header, label),
+            output: Output::new(file, mirror, header, label),
             frame_bytes: frame_bytes as u32,
         }
     }

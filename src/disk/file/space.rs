@@ -21,17 +21,24 @@ pub(crate) enum Need {
 
 impl PartitionFile {
     /// Counts bytes as the file's before they are written.
-    pub(crate) fn claim(&self, bytes: u64) -> Result<()> {
+    pub(crate) fn claim(&self, bytes: u64, need: Need) -> Result<()> {
         drop(self.open_for(Access::Write)?);
-        self.check_room(bytes)?;
+        if need != Need::Must {
+            self.check_room(bytes)?;
+        }
         self.take_from_quota(&self.location().directory, bytes)
+    }
+
+    /// Undoes a claim, unless the file's removal has.
+    pub(super) fn give_back(&self, bytes: u64) {
+        let mut state = self.state.lock();
+        let bytes = bytes.min(state.bytes);
+        state.bytes -= bytes;
+        self.counters().disk_bytes_in_use.subtract(bytes);
     }
 
     /// Whether the disk can spare that much more now. It knows nothing of claims.
     pub(crate) fn check_room(&self, bytes: u64) -> Result<()> {
-        if self.need == Need::Must {
-            return Ok(());
-        }
         let directory = &self.location().directory;
         let short = || directory.health.space(directory.root()).filter(|it| !it.can_spare(bytes));
         match self.making_room(directory, Some(directory.number), short, Option::is_some) {

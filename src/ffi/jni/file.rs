@@ -11,13 +11,13 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 
 /// A `FinishedFile.Fetcher`, which that file and its views keep alive.
-pub(super) struct Fetcher {
+struct Fetcher {
     object: Weak<JObject<'static>>,
     size: u64,
 }
 
 impl Fetcher {
-    pub(super) fn new(env: &Env<'_>, object: &JObject<'_>, size: i64) -> super::Result<Self> {
+    fn new(env: &Env<'_>, object: &JObject<'_>, size: i64) -> super::Result<Self> {
         Ok(Self { object: env.new_weak_ref(object)?, size: unsigned("a size", size)? })
     }
 

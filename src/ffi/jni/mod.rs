@@ -8,6 +8,7 @@ mod command;
 mod copy;
 mod file;
 mod interface;
+mod objects;
 mod store;
 mod stream;
 mod upcalls;

@@ -1,14 +1,15 @@
 //! Native methods of the library, of stores and of partitions.
 
+use super::copy::{address_in, listener_in};
 use super::upcalls::Callee;
 use super::writer::LentPages;
 use super::{long_array, natives, unsigned};
-use crate::copy::Sending;
 use crate::disk::{OsDisk, probe::probe_directory};
 use crate::error::{ErrorKind, error};
-use crate::ffi::handles::{self, PARTITIONS, STORES};
+use crate::ffi::handles::{self, PARTITIONS, REMOTES, STORES};
 use crate::ffi::{codec, read_mode, release_policy};
 use crate::layout::Label;
+use crate::remote::{Destination, Upload};
 use crate::store::Role;
 use crate::{PartitionOptions, Store, StoreOptions};
 use jni::objects::{JByteArray, JLongArray, JObject};
@@ -103,8 +104,9 @@ natives! {
         lender: JObject<'local>,
         page_bytes: i32,
         expected_pages: i32,
-        id: i64,
-        send_all: JObject<'local>,
+        remote: i64,
+        address: JByteArray<'local>,
+        on_whole: JObject<'local>,
         is_durable: bool,
         codec_number: i32,
         owner: JByteArray<'local>,
@@ -113,8 +115,11 @@ natives! {
         let mut options = PartitionOptions::new(unsigned("the count of subpartitions", subpartitions)?)
             .release_policy(release_policy(policy_number)?)
             .self_delimiting(self_delimiting);
-        options.id = (id != 0).then_some(id as u64);
-        options.sending = Callee::new(env, &send_all)?.map(|callee| Sending { is_durable, send_all: Box::new(move || callee.run()) });
+        if !address.is_null() {
+            let destination = Destination { address: address_in(env, &address)?, is_durable, on_whole: listener_in(env, &on_whole)? };
+            options.id = Some(destination.address.id);
+            options.mirror = Some(Upload::to(REMOTES.get(remote as u64)?, destination));
+        }
         options.codec = (codec_number >= 0).then(|| codec(codec_number)).transpose()?;
         if !owner.is_null() {
             options.label = Some(label_of(&String::from_utf8_lossy(&env.convert_byte_array(&owner)?))?);

@@ -1,18 +1,16 @@
 //! Native methods of the two ends of a stream.
 
 use super::buffers::JavaBytes;
-use super::upcalls::Callee;
+use super::copy::listener_in;
 use super::{Failure, Result, natives, unsigned};
-use crate::Listener;
 use crate::error::ensure;
-use crate::ffi::handles::{FILES, PARTITIONS, RECEIVERS, SENDERS};
+use crate::ffi::handles::{PARTITIONS, RECEIVERS, SENDERS};
 use crate::stream::{Input, Position, Receiver, Sender, Sequence};
 use jni::Env;
 use jni::objects::{JByteArray, JByteBuffer, JIntArray, JLongArray, JObject};
 use std::ops::Range;
-use std::sync::Arc;
 
-pub(super) fn words_of(env: &Env<'_>, array: &JLongArray<'_>, count: usize) -> Result<Vec<u64>> {
+fn words_of(env: &Env<'_>, array: &JLongArray<'_>, count: usize) -> Result<Vec<u64>> {
     ensure!(count <= array.len(env)?, InvalidArgument, "the array has fewer than {count} numbers");
     let mut words = vec![0; count];
     array.get_region(env, 0, bytemuck::cast_slice_mut(&mut words))?;
@@ -28,7 +26,7 @@ natives! {
     fn sender_open(env, inputs: JLongArray<'local>, count: i32, listener: JObject<'local>) -> i64 {
         let count: usize = unsigned("a count of inputs", count)?;
         let words = words_of(env, &inputs, 4 * count)?;
-        let listener = Callee::new(env, &listener)?.map(|callee| Arc::new(move || callee.run()) as Listener);
+        let listener = listener_in(env, &listener)?;
         let mut sender = Sender::new(listener, count);
         for &[partition, tag, range, channel] in words.as_chunks().0 {
             // A partition that was closed a moment ago is as missing as one that never was.
@@ -41,15 +39,6 @@ natives! {
                 consumes: channel & 1 == 1,
             });
         }
-        Ok(SENDERS.insert(sender)? as i64)
-    }
-
-    "senderResume"
-    fn sender_resume(_, file: i64, channel: i32, tag: i64, range: i64, items: i64, bytes: i64) -> i64 {
-        let (file, range) = (FILES.get(file as u64)?, range_in(range as u64));
-        let (sequence, start) = (Sequence::new(tag as u64, &range), Position { items: items as u64, bytes: bytes as u64 });
-        let mut sender = Sender::new(None, 1);
-        sender.resume(channel as u32, file.open_view(range)?, sequence, start);
         Ok(SENDERS.insert(sender)? as i64)
     }
 

@@ -90,7 +90,7 @@ fn log(level: log::Level, message: &str) {
 }
 
 /// Runs an upcall on this thread, which is inside a native method, and leaves no exception behind.
-fn in_java<T>(call: impl FnOnce(&mut Env<'_>) -> errors::Result<T>) -> Option<T> {
+pub(super) fn in_java<T>(call: impl FnOnce(&mut Env<'_>) -> errors::Result<T>) -> Option<T> {
     let contained = |env: &mut Env<'_>| {
         if env.exception_check() {
             return Err(errors::Error::JavaException);

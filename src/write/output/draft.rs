@@ -82,7 +82,7 @@ impl Draft {
             self.has_full_rows |= self.group_bytes[group] >= MAX_PIECE_BYTES;
         }
         // A file that may go cannot be read back.
-        self.has_full_rows |= self.rows_bytes >= ROWS_BYTES && tail.outbound.is_some();
+        self.has_full_rows |= self.rows_bytes >= ROWS_BYTES && tail.mirror.is_some();
         if self.rows_bytes >= ROWS_BYTES && !self.is_full() {
             self.set_rows_aside(tail)?;
         }

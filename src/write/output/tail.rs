@@ -1,16 +1,16 @@
 //! The end of a file that is being written. Small items wait there, to share one write.
 
-use crate::copy::Outbound;
 use crate::disk::PartitionFile;
 use crate::error::Result;
 use crate::frame::{CHECK_BYTES, Place, stamp};
+use crate::write::Mirror;
 use std::io::IoSlice;
 use std::sync::Arc;
 
 pub(super) struct Tail {
     pub(super) file: Arc<PartitionFile>,
     /// For a partition with a place in the remote folder. Its file may go at any write.
-    pub(super) outbound: Option<Arc<Outbound>>,
+    pub(super) mirror: Option<Arc<dyn Mirror>>,
     written_bytes: u64,
     /// What follows the written bytes.
     pub(super) waiting: Vec<u8>,
@@ -19,10 +19,10 @@ pub(super) struct Tail {
 impl Tail {
     pub(super) fn new(
         file: Arc<PartitionFile>,
-        outbound: Option<Arc<Outbound>>,
+        mirror: Option<Arc<dyn Mirror>>,
         header: &[u8],
     ) -> Self {
-        Self { file, outbound, written_bytes: 0, waiting: header.into() }
+        Self { file, mirror, written_bytes: 0, waiting: header.into() }
     }
 
     pub(super) fn has_written(&self) -> bool {
@@ -53,8 +53,8 @@ impl Tail {
         let mut all = [&[IoSlice::new(&waiting)], buffers].concat();
         let bytes: u64 = all.iter().map(|buffer| buffer.len() as u64).sum();
         if bytes > 0 {
-            match &self.outbound {
-                Some(outbound) => outbound.write(&all, self.written_bytes)?,
+            match &self.mirror {
+                Some(mirror) => mirror.write(&all, self.written_bytes)?,
                 None => self.file.write_new(&mut all, self.written_bytes)?,
             }
             self.written_bytes += bytes;

@@ -52,7 +52,7 @@ public final class FinishedFile implements AutoCloseable {
         }
     }
 
-    FinishedFile(long handle, @Nullable Fetcher fetcher) {
+    private FinishedFile(long handle, @Nullable Fetcher fetcher) {
         this.handle = new Handle(this, handle, Native::fileClose);
         this.fetcher = fetcher;
     }
@@ -87,10 +87,6 @@ public final class FinishedFile implements AutoCloseable {
         Fetcher fetcher = new Fetcher(name, source);
         long handle = Native.fileOpenSource(name.getBytes(UTF_8), fetcher, fetcher.size());
         return new FinishedFile(handle, fetcher);
-    }
-
-    long handle() {
-        return handle.value;
     }
 
     /**

@@ -55,8 +55,9 @@ final class Native {
             @Nullable LentPages pages,
             int pageBytes,
             int expectedPages,
-            long idOrZero,
-            @Nullable Runnable sendAll,
+            long remote,
+            byte @Nullable [] addressOfCopy,
+            @Nullable Runnable onWhole,
             boolean isDurable,
             int codecOrNegative,
             byte @Nullable [] owner)
@@ -68,15 +69,6 @@ final class Native {
 
     /** Returns null once the partition is closed. */
     static native long @Nullable [] partitionSizes(long partition);
-
-    /** Returns the span's start, its end and whether it is sorted, or null. */
-    static native long @Nullable [] partitionNextSpan(long partition, long sentBytes);
-
-    static native void partitionIsCopied(long partition);
-
-    /** Returns how much it read, which may be less than {@code length}. */
-    static native int partitionReadCopy(long partition, long offset, byte[] array, int length)
-            throws SpillwayException;
 
     static native void partitionClose(long partition);
 
@@ -105,32 +97,6 @@ final class Native {
 
     static native long fileOpenSource(byte[] name, FinishedFile.Fetcher fetcher, long size)
             throws SpillwayException;
-
-    /** Returns the start and the end of each range that will be read, and then a file's handle. */
-    static native long[] copyOpen(
-            byte[] name,
-            FinishedFile.Fetcher fetcher,
-            long size,
-            long id,
-            long[] sortedSpans,
-            long range)
-            throws SpillwayException;
-
-    static native long stashMemoryBytes(long store);
-
-    /** Returns 0 if there is no room. */
-    static native long stashInMemory(long store, int bytes, boolean overdraws);
-
-    /** Returns 0 if there is no room. */
-    static native long stashOnDisk(long store, int bytes);
-
-    static native void stashAppend(long stash, byte[] array, int length) throws SpillwayException;
-
-    /** Returns how much it read, which may be less than {@code length}. */
-    static native int stashRead(long stash, int offset, byte[] array, int at, int length)
-            throws SpillwayException;
-
-    static native void stashClose(long stash);
 
     static native int fileSubpartitions(long file);
 
@@ -176,10 +142,6 @@ final class Native {
     static native long senderOpen(long[] inputs, int count, Runnable listener)
             throws SpillwayException;
 
-    static native long senderResume(
-            long file, int channel, long tag, long range, long items, long bytes)
-            throws SpillwayException;
-
     /** Returns a {@link StreamSender.Progress} in the low two bits, and a size above them. */
     static native int senderFill(
             long sender, byte @Nullable [] array, ByteBuffer direct, int offset, int length)
@@ -209,6 +171,43 @@ final class Native {
     static native boolean receiverPosition(long receiver, int channel, long[] itemsAndBytes);
 
     static native void receiverClose(long receiver);
+
+    static native long remoteOpen(long store, int maxPuts, long hostTimeoutMillis);
+
+    /** This and the next lend the calling thread until the remote is closed. */
+    static native void remoteServe(long remote, Requests requests, byte[] chunk);
+
+    static native void remoteKeepTime(long remote);
+
+    static native long[] remoteFigures(long remote);
+
+    static native void remoteClose(long remote);
+
+    static native void uploadComplete(long partition, byte @Nullable [] summary)
+            throws SpillwayException;
+
+    static native void uploadAbandon(long partition);
+
+    static native long downloadOpen(
+            long remote, long result, int inputs, int hosts, Runnable listener);
+
+    static native void downloadAdd(
+            long download,
+            byte[] address,
+            int channel,
+            long tag,
+            long range,
+            long items,
+            long bytes);
+
+    /** Returns the same as {@link #senderFill}. */
+    static native int downloadFill(
+            long download, byte @Nullable [] array, ByteBuffer direct, int offset, int length)
+            throws SpillwayException;
+
+    static native long[] downloadFailedChannels(long download);
+
+    static native void downloadClose(long download);
 
     // The library calls what follows.
 

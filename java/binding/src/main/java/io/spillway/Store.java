@@ -104,11 +104,10 @@ public final class Store implements AutoCloseable {
      * @throws SpillwayException if the library fails
      */
     public Partition createPartition(PartitionOptions options) throws SpillwayException {
-        return createPartition(options, 0, null, false);
+        return createPartition(options, null);
     }
 
-    Partition createPartition(
-            PartitionOptions options, long idOrZero, @Nullable Runnable sendAll, boolean isDurable)
+    Partition createPartition(PartitionOptions options, @Nullable Upload upload)
             throws SpillwayException {
         LentPages pages = options.writeMemory == null ? null : new LentPages(options.writeMemory);
         long[] handles =
@@ -121,9 +120,10 @@ public final class Store implements AutoCloseable {
                         pages,
                         pages == null ? 0 : pages.pageBytes,
                         pages == null ? 0 : pages.expectedPages,
-                        idOrZero,
-                        sendAll,
-                        isDurable,
+                        upload == null ? 0 : upload.remote.handle.value,
+                        upload == null ? null : upload.address.packed,
+                        upload == null ? null : upload.onWhole,
+                        upload != null && upload.isDurable,
                         options.codec == null ? -1 : options.codec.number,
                         options.owner);
         return new Partition(this, handles[0], handles[1], options, pages);

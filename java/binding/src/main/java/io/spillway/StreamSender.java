@@ -5,8 +5,8 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Fills buffers from views of many partitions, for a {@link StreamReceiver}. It waits for no view
- * of a store. It is public for the Flink plugin alone, and may change in any release.
+ * Fills buffers from views of many partitions, for a {@link StreamReceiver}. It waits for none of
+ * them. It is public for the Flink plugin alone, and may change in any release.
  */
 public final class StreamSender implements AutoCloseable {
     /** What a buffer needs beside one frame. */
@@ -68,9 +68,9 @@ public final class StreamSender implements AutoCloseable {
 
     private final Handle handle;
 
-    // The library refers weakly to a listener, and to the source of a copy.
+    // The library refers to it weakly.
     @SuppressWarnings("unused")
-    private final Object keptAlive;
+    private final Runnable listener;
 
     /**
      * Starts a stream. An input that cannot be opened becomes a failure in the stream.
@@ -81,30 +81,8 @@ public final class StreamSender implements AutoCloseable {
      */
     public StreamSender(Inputs inputs, Runnable listener) throws SpillwayException {
         NativeLibrary.ensureLoaded();
-        this.keptAlive = listener;
+        this.listener = listener;
         long opened = Native.senderOpen(inputs.words, inputs.count, listener);
-        this.handle = new Handle(this, opened, Native::senderClose);
-    }
-
-    /**
-     * Goes on with one channel from a copy. Filling then reads the copy on the calling thread.
-     *
-     * @param copy opened for the channel's subpartitions
-     * @param from where the receiver stands
-     * @param tag the name that both ends have for the partition
-     * @throws SpillwayException if the copy cannot be read
-     */
-    public StreamSender(CopiedFile copy, StreamReceiver.Position from, long tag)
-            throws SpillwayException {
-        this.keptAlive = copy;
-        long opened =
-                Native.senderResume(
-                        copy.file.handle(),
-                        from.channel,
-                        tag,
-                        copy.subpartitions,
-                        from.items,
-                        from.bytes);
         this.handle = new Handle(this, opened, Native::senderClose);
     }
 

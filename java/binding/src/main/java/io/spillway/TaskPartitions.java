@@ -110,5 +110,14 @@ public final class TaskPartitions {
         public long refusedBytes() {
             return values[4];
         }
+
+        /**
+         * Tells how long the writer has waited for the remote folder.
+         *
+         * @return nanoseconds, the present wait included
+         */
+        public long copyWaitNanos() {
+            return values[5];
+        }
     }
 }

@@ -85,9 +85,7 @@ public final class SpillwayShuffleEnvironment
 
     static SpillwayShuffleEnvironment create(ShuffleEnvironmentContext context) {
         Settings settings = new Settings(context.getConfiguration());
-        Optional<RemoteFolder> remoteDir =
-                settings.remoteDir.map(
-                        dir -> RemoteFolder.checked(dir, context.getConfiguration()));
+        Optional<RemoteFolder> remoteDir = settings.remoteDir.map(RemoteFolder::atStartUp);
         StreamServer server = new StreamServer(context.getEventPublisher());
         NettyShuffleEnvironment netty =
                 new NettyShuffleServiceFactory()

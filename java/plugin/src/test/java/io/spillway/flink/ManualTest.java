@@ -73,7 +73,8 @@ class ManualTest {
                         return gauge;
                     }
                 };
-        new SpillwayMetrics(Store.open(new StoreOptions(folder)), 1, group).closeStore();
+        new SpillwayMetrics(Store.open(new StoreOptions(folder)), figure -> 0, 1, group)
+                .closeStore();
         TaskMetrics.registerOutputs(group, List.of());
         TaskMetrics.registerInputs(group, List.of());
         assertThat(matches("metrics.md", "(?m)^\\| `(?:Output\\.|Input\\.)?([a-z]\\w+)` \\|"))

@@ -2,6 +2,7 @@ package io.spillway.bench.copies;
 
 import io.spillway.bench.spi.RecordPool;
 import io.spillway.flink.remote.CopiedDescriptor;
+import io.spillway.flink.remote.Lease;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.testkit.spi.AllToAll;
 import io.spillway.testkit.spi.GateReader;
@@ -12,6 +13,8 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -28,7 +31,7 @@ import org.apache.flink.util.IOUtils;
 
 /** An exchange on some TaskManagers, of which only the copies are left. */
 final class CopiedExchange implements Closeable {
-    /** As many as a TaskManager has for its own requests. */
+    /** More than a TaskManager has for its own requests. */
     private static final int DOWNLOADS_PER_HOST = 64;
 
     /** {@code readers} of the consumers run, evenly spaced, and so many at once on each host. */
@@ -49,7 +52,9 @@ final class CopiedExchange implements Closeable {
         while (hosts.size() < shape.hosts()) {
             hosts.add(new ShuffleNode(options, scratch));
         }
-        var terms = new CopiedDescriptor.Terms(run, true, false);
+        Lease.write(run, Instant.now(), Duration.ofMinutes(1));
+        DistantFileSystem.WRITES.reset();
+        var terms = new CopiedDescriptor.Terms(run, true, false, new byte[32]);
         exchange =
                 new AllToAll(
                         hosts,
@@ -177,7 +182,7 @@ final class CopiedExchange implements Closeable {
     }
 
     @Override
-    public void close() {
+    public void close() throws IOException {
         IOUtils.closeAllQuietly(hosts);
         run.delete();
     }

@@ -12,11 +12,13 @@ import io.spillway.Store;
 import io.spillway.StoreOptions;
 import io.spillway.TaskPartitions;
 import io.spillway.flink.command.Main;
-import io.spillway.flink.remote.Parts;
+import io.spillway.flink.remote.Lease;
 import io.spillway.flink.remote.RemoteFolder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -30,9 +32,11 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The packaged jar's commands, each in a JVM of its own. */
 class CommandTest {
+    private static final String COPY = "a".repeat(32) + "-7-0-" + "b".repeat(32);
     private static final Path ROOT = Path.of(System.getProperty("test.root"));
     private static final String HOSTILE = "it's \"a\"/b\\c\nPROBLEM\u001b[2J größe 作业 😀";
 
@@ -125,10 +129,13 @@ class CommandTest {
         assertThat(jar(2)).contains("inspect", "verify", "check");
     }
 
-    @Test
-    void aRealCopyIsReadWithAndWithoutFlink(@TempDir Path remote) throws Exception {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aRealCopyIsReadWithAndWithoutFlink(boolean isEncrypted, @TempDir Path remote)
+            throws Exception {
         String uri = "moody://" + remote;
-        writeCopyOfTwoParts(RemoteFolder.checked(uri, new Configuration()).child("spillway-a-b"));
+        writeCopyOfTwoParts(
+                RemoteFolder.checked(uri, new Configuration()).child("spillway-a-b"), isEncrypted);
         Files.writeString(
                 Files.createDirectory(home.resolve("conf")).resolve("config.yaml"),
                 "io.tmp.dirs: %s\nspillway.remote.dir: %s\n".formatted(folder, uri));
@@ -141,6 +148,86 @@ class CommandTest {
                 .contains(folder.toString(), remote.toString(), "write, read, delete");
         Path empty = Files.createFile(remote.resolve("empty"));
         assertThat(withFlink(1, "verify", "moody://" + empty)).contains("it has no header");
+
+        assertThat(jar(0, "inspect", remote))
+                .contains(isEncrypted ? "encrypted" : "format version 2")
+                .containsPattern("file +18.\\d MiB")
+                .containsPattern("subpartitions +2\n");
+        for (Path object : filesUnder(remote)) {
+            if (object.getFileName().toString().startsWith("part-")) {
+                byte[] whole = Files.readAllBytes(object);
+                byte[] altered = whole.clone();
+                altered[whole.length / 2] ^= 1;
+                Files.write(object, altered);
+                assertThat(jar(1, "verify", remote)).contains("checksum mismatch");
+                Files.delete(object);
+                assertThat(jar(1, "verify", remote)).containsPattern("is missing|unfinished");
+                Files.write(object, whole);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void cleanDeletesOnlyWhatDeadRunsHaveWritten(boolean hasFlink, @TempDir Path remote)
+            throws Exception {
+        Files.writeString(
+                Files.createDirectory(home.resolve("conf")).resolve("config.yaml"), "a: b");
+        Path dead = writeRun(remote, 1, Duration.ofHours(25));
+        Path shared = writeRun(remote, 2, Duration.ofHours(25));
+        Path quiet = writeRun(remote, 3, Duration.ofHours(2));
+        Path live = writeRun(remote, 4, Duration.ofSeconds(70));
+        Files.delete(writeRun(remote, 5, Duration.ofDays(9)).resolve("lease"));
+        Files.move(writeRun(remote, 6, Duration.ofDays(9)), remote.resolve("spillway-backup"));
+        List<Path> foreign =
+                List.of(
+                        Files.writeString(shared.resolve("notes"), "mine"),
+                        Files.writeString(shared.resolve(COPY).resolve("part-0.csv"), "mine"));
+        List<Path> before = filesUnder(remote);
+        String uri = (hasFlink ? "moody://" : "FILE://") + remote + "/";
+
+        assertThat(clean(hasFlink, 0, "--dry-run", uri))
+                .contains("would be deleted", "live, kept", "no lease, kept", "5 runs", "2 dead");
+        assertThat(clean(hasFlink, 2, "--older-than", "12", uri))
+                .contains("takes a number with a unit");
+        assertThat(filesUnder(remote)).isEqualTo(before);
+
+        assertThat(clean(hasFlink, 0, uri)).contains("but for files that are not Spillway's");
+        assertThat(dead).doesNotExist();
+        assertThat(filesUnder(shared)).hasSameElementsAs(foreign);
+        assertThat(quiet).exists();
+
+        clean(hasFlink, 0, "--older-than=1 S", uri);
+        assertThat(filesUnder(remote))
+                .contains(live.resolve("lease"))
+                .hasSameElementsAs(
+                        before.stream()
+                                .filter(
+                                        file ->
+                                                foreign.contains(file)
+                                                        || Stream.of(dead, shared, quiet)
+                                                                .noneMatch(file::startsWith))
+                                .toList());
+    }
+
+    private String clean(boolean hasFlink, int status, String... arguments) throws Exception {
+        Object[] all = Stream.concat(Stream.of("clean"), Stream.of(arguments)).toArray();
+        return hasFlink ? withFlink(status, all) : jar(status, all);
+    }
+
+    /** Its JobMaster renews the lease each minute, and last did so {@code age} ago. */
+    private static Path writeRun(Path remote, int number, Duration age) throws IOException {
+        Path run = remote.resolve("spillway-%032x-%032x".formatted(number, number));
+        Lease.write(
+                RemoteFolder.unchecked(run.toString()),
+                Instant.now().minus(age),
+                Duration.ofMinutes(1));
+        Path copy = Files.createDirectory(run.resolve(COPY));
+        for (String name :
+                List.of("part-0", "part-9-sorted-from-9", "part-20", "part-last", "summary")) {
+            Files.writeString(copy.resolve(name), name);
+        }
+        return run;
     }
 
     @ParameterizedTest
@@ -186,10 +273,10 @@ class CommandTest {
         return partition;
     }
 
-    private void writeCopyOfTwoParts(RemoteFolder run) throws Exception {
+    private void writeCopyOfTwoParts(RemoteFolder run, boolean isEncrypted) throws Exception {
         var producer = nodes.start(Route.LOCAL_PREAD, Nodes.SPILLWAY).producer();
-        new Copying(run, true).write(producer, 2, 9 << 10);
-        assertThat(producer.gauge("remoteBytesWritten")).isGreaterThan(Parts.MAX_BYTES);
+        new Copying(run, true, isEncrypted).write(producer, 2, 9 << 10);
+        assertThat(producer.gauge("remoteBytesWritten")).isGreaterThan(Copying.MAX_OBJECT_BYTES);
     }
 
     private static List<Path> filesUnder(Path folder) throws IOException {

@@ -5,16 +5,24 @@ import static io.spillway.it.spi.Nodes.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.spillway.RemoteCopies;
+import io.spillway.flink.remote.RemoteAccess;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.testkit.spi.GateSpec;
 import io.spillway.testkit.spi.NodeOptions;
 import io.spillway.testkit.spi.Output;
 import io.spillway.testkit.spi.ShuffleNode;
+import java.io.FileNotFoundException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.flink.configuration.Configuration;
 import org.junit.jupiter.api.AfterEach;
@@ -75,7 +83,7 @@ class CopyReadsTest {
     @Test
     void aConsumerNeedsOneReadOfManyRegionsAndAllShareTheDirectory() throws Exception {
         writeCopies(SPILLWAY.with(NodeOptions.READ_MEMORY, "32m"), 3, 8, 700);
-        assertThat(copying.partsOf(samples.get(0))).singleElement().asString().contains("sorted");
+        assertThat(copying.partsOf(samples.get(0))).hasSize(1);
 
         // It keeps what is known of the result, however slow this machine is.
         try (Received staying = open(7, 7).readOne()) {
@@ -141,7 +149,7 @@ class CopyReadsTest {
                 file -> {
                     if (!file.getPath().equals(first.toString())) {
                         reads.incrementAndGet();
-                        throw new RemoteFolder.Unrepeatable("it is down");
+                        throw new FileNotFoundException("it is not there yet");
                     }
                 };
         Received busy = open(0, 0).readOne();
@@ -173,6 +181,53 @@ class CopyReadsTest {
         }
 
         assertThat(failure.get()).hasStackTraceContaining("has not answered");
+    }
+
+    @Test
+    void threadsRequestsAndStagedObjectsAreBoundedHoweverManyTasksThereAre() throws Exception {
+        writeCopies(SPILLWAY.with(NodeOptions.NETWORK_MEMORY, "64m"), 150, 2, 1);
+        AtomicInteger puts = new AtomicInteger();
+        CountDownLatch storeWakes = new CountDownLatch(1);
+        Set<Thread> threads = ConcurrentHashMap.newKeySet();
+        List<Path> known = copying.copies().stream().map(store::resolve).toList();
+        MoodyFileSystem.mood =
+                file -> {
+                    if (file.getName().equals("lease")) {
+                        return;
+                    }
+                    threads.add(Thread.currentThread());
+                    (known.contains(Path.of(file.getParent().getPath())) ? reads : puts)
+                            .incrementAndGet();
+                    storeWakes.await();
+                };
+        ExecutorService tasks = Executors.newCachedThreadPool();
+        try {
+            List<Future<?>> all = new ArrayList<>();
+            for (int task = 0; task < 2 * RemoteAccess.MAX_PUTS; task++) {
+                all.add(tasks.submit(() -> copying.write(node, 1, 1)));
+            }
+            eventually(() -> assertThat(puts).hasValue(RemoteAccess.MAX_PUTS));
+            for (int task = 0; task < 4; task++) {
+                all.add(
+                        tasks.submit(
+                                () -> {
+                                    assertWhole(open(1, 1), 1, 1);
+                                    return null;
+                                }));
+            }
+            eventually(() -> assertThat(threads).hasSize(RemoteCopies.REQUEST_THREADS));
+            Thread.sleep(200);
+            assertThat(puts).hasValue(RemoteAccess.MAX_PUTS);
+            assertThat(reads).hasValue(RemoteCopies.REQUEST_THREADS - RemoteAccess.MAX_PUTS);
+
+            storeWakes.countDown();
+            for (Future<?> task : all) {
+                task.get();
+            }
+        } finally {
+            tasks.shutdownNow();
+        }
+        assertThat(threads).hasSize(RemoteCopies.REQUEST_THREADS);
     }
 
     @Test

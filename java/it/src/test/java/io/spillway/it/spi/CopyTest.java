@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import io.spillway.flink.remote.Parts;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.it.spi.Nodes.Pair;
 import io.spillway.testkit.spi.GateSpec;
@@ -70,16 +69,17 @@ class CopyTest {
 
     @ParameterizedTest
     @EnumSource(names = {"LOCAL_PREAD", "REMOTE_PREAD"})
-    void theCopyOfOneRegionIsTheFileAndAHealthyReaderNeverAsksForIt(Route route) throws Exception {
+    void aSmallCopyIsOneObjectAndAHealthyReaderNeverAsksForIt(Route route) throws Exception {
         pair = nodes.start(route, SPILLWAY);
         Sample sample = write(2, 200);
 
         sample.assertReadBy(pair.consumer(), 1);
 
-        assertThat(copying.partsOf(sample))
-                .singleElement()
-                .satisfies(part -> assertThat(part).hasSameBinaryContentAs(localFile()));
-        assertThat(pair.producer().gauge("remoteBytesWritten")).isEqualTo(Files.size(localFile()));
+        assertThat(copying.partsOf(sample)).hasSize(1);
+        assertThat(pair.producer().gauge("remoteBytesWritten"))
+                .isEqualTo(Files.size(copying.partsOf(sample).get(0)))
+                .isBetween(Files.size(localFile()), Files.size(localFile()) * 101 / 100);
+        assertThat(pair.producer().gauge("remotePuts")).isEqualTo(1);
         assertThat(pair.consumer().gauge("remoteBytesRead")).isZero();
         pair.assertIdle();
     }
@@ -96,7 +96,7 @@ class CopyTest {
         eventually(
                 () ->
                         assertThat(pair.producer().gauge("diskBytesInUse"))
-                                .isGreaterThan(7L * Parts.MAX_BYTES));
+                                .isGreaterThan(111L << 20));
         assertThatThrownBy(() -> producing.get(300, TimeUnit.MILLISECONDS))
                 .isInstanceOf(TimeoutException.class);
         storeWakes.countDown();
@@ -108,7 +108,9 @@ class CopyTest {
         assertThat(copying.partsOf(sample))
                 .hasSize(8)
                 .allSatisfy(
-                        part -> assertThat(Files.size(part)).isLessThanOrEqualTo(Parts.MAX_BYTES));
+                        part ->
+                                assertThat(Files.size(part))
+                                        .isLessThanOrEqualTo(Copying.MAX_OBJECT_BYTES));
         sample.assertReadBy(pair.consumer(), 0);
     }
 
@@ -271,7 +273,11 @@ class CopyTest {
     void requestsThatFailNowAndThenAreRepeated() throws Exception {
         pair = nodes.start(Route.LOCAL_PREAD, SPILLWAY);
         AtomicInteger requests = new AtomicInteger();
-        MoodyFileSystem.mood = file -> refuseIf(requests.incrementAndGet() % 3 != 0);
+        MoodyFileSystem.mood =
+                file ->
+                        refuseIf(
+                                file.getName().startsWith("part-")
+                                        && requests.incrementAndGet() % 3 != 0);
 
         Sample sample = write(1, KIB_EACH);
         sample.output().release();
@@ -282,9 +288,35 @@ class CopyTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"refuses", "is silent"})
-    void aStoreThatIsDownFailsTheProducerWithTheCauseAndNoSecret(String how) throws Exception {
+    void aStoreThatIsDownCostsNoProducerAndItsCopyFollows(String how) throws Exception {
+        pair =
+                nodes.start(
+                        Route.REMOTE_PREAD, IMPATIENT.with("spillway.release-policy", "consumed"));
+        CountDownLatch isBack = new CountDownLatch(1);
+        MoodyFileSystem.mood =
+                file -> refuseIf(!isBack.await(how.equals("refuses") ? 0 : 1, TimeUnit.HOURS));
+        var needed = pair.producer().environment();
+
+        Sample sample = write(1, KIB_EACH);
+        sample.assertReadBy(pair.consumer(), 0);
+
+        pair.assertIdle();
+        assertThat(pair.producer().gauge("bytesWithoutCopy")).isEqualTo(Files.size(localFile()));
+        assertThat(needed.getPartitionsOccupyingLocalResources())
+                .containsExactly(sample.output().id());
+
+        isBack.countDown();
+        eventually(() -> assertThat(needed.getPartitionsOccupyingLocalResources()).isEmpty());
+        assertThat(pair.producer().gauge("bytesWithoutCopy")).isZero();
+        needed.close();
+        sample.assertReadBy(pair.consumer(), 0);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"refuses", "is silent"})
+    void withAFullDiskTooTheFailureNamesBothAndNoSecret(String how) throws Exception {
         boolean refuses = how.equals("refuses");
-        pair = nodes.start(Route.LOCAL_PREAD, refuses ? SPILLWAY : IMPATIENT);
+        pair = nodes.start(Route.LOCAL_PREAD, IMPATIENT.with("spillway.disk.max-size", "1mb"));
         copying = copyingTo("MOODY://me:hunter2@bucket" + store + "/");
         MoodyFileSystem.mood =
                 file -> {
@@ -293,15 +325,15 @@ class CopyTest {
                 };
         Output output = create(1);
 
-        Throwable failure = catchThrowable(output::finish);
+        Throwable failure = catchThrowable(new Sample(output, 3 << 10)::emitAll);
 
         assertThat(ExceptionUtils.stringifyException(failure))
                 .contains(
                         "spillway.remote.dir",
                         "bucket" + store,
+                        "its quota is",
                         refuses ? "503" : "has not answered")
                 .doesNotContain("hunter2");
-        assertThat(output.partition().isFinished()).isFalse();
         output.partition().fail(failure);
         output.partition().close();
         pair.assertNothingLeft();
@@ -316,12 +348,12 @@ class CopyTest {
         if (hasFinishedTheOutput) {
             sample.output().finish();
         }
-        eventually(() -> assertThat(store).isNotEmptyDirectory());
+        eventually(() -> assertThat(copying.copies()).isNotEmpty());
 
         sample.output().partition().fail(null);
         sample.output().partition().close();
 
-        eventually(() -> assertThat(store).isEmptyDirectory());
+        eventually(() -> assertThat(copying.copies()).isEmpty());
         pair.assertNothingLeft();
     }
 
@@ -345,18 +377,25 @@ class CopyTest {
     }
 
     @ParameterizedTest
-    @CsvSource({
-        "nosuch://bucket/x, nosuch",
-        "/proc/spillway, /proc/spillway",
-        "s3://me:se/cret@bucket/x?token=abc, me:***@bucket"
-    })
-    void aFolderThatCannotBeUsedStopsTheStart(String uri, String expected) {
+    @CsvSource({"nosuch://bucket/x, nosuch", "s3://me:se/cret@bucket/x?token=abc, me:***@bucket"})
+    void aUriThatNoFileSystemServesStopsTheStart(String uri, String expected) {
         Throwable failure =
                 catchThrowable(() -> nodes.start(SPILLWAY.with("spillway.remote.dir", uri)));
 
         assertThat(ExceptionUtils.stringifyException(failure))
                 .contains("spillway.remote.dir", expected)
                 .doesNotContain("cret", "token=abc");
+    }
+
+    @Test
+    void aStoreThatIsDownOrHasNoCredentialsYetStopsNoStart() throws Exception {
+        MoodyFileSystem.mood = file -> refuseIf(true);
+        pair =
+                nodes.start(
+                        Route.LOCAL_PREAD,
+                        SPILLWAY.with("spillway.remote.dir", "moody:///proc/spillway"));
+
+        Sample.write(pair.producer(), 1, 1).assertReadBy(pair.consumer(), 0);
     }
 
     private static Copying copyingTo(String uri) {

@@ -92,9 +92,9 @@ class OverflowTest {
     }
 
     @Test
-    void theCheckAtTheStartDeletesItsFileOrFails() {
+    void theCheckDeletesItsFileOrFails() {
         MoodyFileSystem.DELETES_TO_REFUSE.set(1);
-        copying(true);
+        RemoteFolder.checked("moody://" + store, new Configuration());
         assertThat(store).isEmptyDirectory();
 
         MoodyFileSystem.DELETES_TO_REFUSE.set(Integer.MAX_VALUE);
@@ -125,7 +125,7 @@ class OverflowTest {
                 .isInstanceOf(PartitionException.class)
                 .hasStackTraceContaining("was not found");
         large.output().release();
-        eventually(() -> assertThat(store).isEmptyDirectory());
+        eventually(() -> assertThat(copying.copies()).isEmpty());
     }
 
     @Test

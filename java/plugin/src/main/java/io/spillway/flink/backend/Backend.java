@@ -8,11 +8,9 @@ import io.spillway.StoreOptions;
 import io.spillway.StreamSender;
 import io.spillway.flink.config.JobSettings;
 import io.spillway.flink.config.Settings;
-import io.spillway.flink.fetch.Downloads;
 import io.spillway.flink.observe.SpillwayMetrics;
 import io.spillway.flink.observe.Warnings;
-import io.spillway.flink.remote.RemoteFolder;
-import io.spillway.flink.remote.RemoteThreads;
+import io.spillway.flink.remote.RemoteAccess;
 import io.spillway.flink.wire.Protocol;
 import io.spillway.flink.wire.StreamMessage;
 import java.net.InetAddress;
@@ -21,7 +19,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
@@ -55,16 +52,10 @@ public final class Backend implements AutoCloseable {
     public final LivePartitions partitions = new LivePartitions();
     public final ScheduledExecutor timers;
 
-    /** For all that no thread of Flink's may wait for: the remote folder, and other hosts. */
-    public final ExecutorService remoteThreads = RemoteThreads.onDemand();
-
     /** How long a host may be silent before it counts as lost. */
     public final Duration hostTimeout;
 
-    /** How long the remote folder may be silent. */
-    public final Duration storeTimeout;
-
-    public final Downloads downloads;
+    public final RemoteAccess remote;
     public final Shortages shortages;
 
     final Settings settings;
@@ -91,7 +82,6 @@ public final class Backend implements AutoCloseable {
         ioExecutor = context.getIoExecutor();
         timers = context.getScheduledExecutor();
         hostTimeout = context.getConfiguration().get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
-        storeTimeout = RemoteFolder.timeoutIn(context.getConfiguration());
         isTiered = flink.getTieredStorageConfiguration() != null;
 
         // Flink allocates its own read pool on first use, which never comes. Its allowance is ours.
@@ -111,8 +101,10 @@ public final class Backend implements AutoCloseable {
                                 .readMemoryBytes(Math.max(frameBytes, readBytes - readBytes / 8))
                                 .maxDiskBytes(settings.maxDiskBytes)
                                 .ioThreads(Math.min(ioThreads, MAX_IO_THREADS)));
-        metrics = new SpillwayMetrics(store, settings.maxDiskBytes, context.getParentMetricGroup());
-        downloads = new Downloads(store, metrics);
+        remote = new RemoteAccess(store, context.getConfiguration());
+        metrics =
+                new SpillwayMetrics(
+                        store, remote::get, settings.maxDiskBytes, context.getParentMetricGroup());
         shortages = new Shortages(host, settings.maxDiskBytes, metrics.diskUsers);
         // At SIGTERM, nothing closes a MiniCluster, and a TaskManager first waits for its tasks.
         shutdownHook = ShutdownHookUtil.addShutdownHook(metrics::closeStore, "Spillway", LOG);
@@ -176,8 +168,7 @@ public final class Backend implements AutoCloseable {
         if (!isTiered) {
             Protocol.environmentClosed();
         }
-        remoteThreads.shutdown();
-        downloads.close();
+        remote.close();
         metrics.closeStore();
         ShutdownHookUtil.removeShutdownHook(shutdownHook, "Spillway", LOG);
     }

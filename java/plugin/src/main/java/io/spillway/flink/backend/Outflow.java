@@ -33,12 +33,6 @@ public final class Outflow implements AutoCloseable {
                         });
     }
 
-    /** For a sender that waits for its reads, and so needs no listener. */
-    public Outflow(Backend backend, StreamSender sender) {
-        this.buffers = backend.buffers;
-        this.sender = sender;
-    }
-
     public boolean mayHaveData() {
         return mayHaveData && !isDone;
     }

@@ -22,16 +22,16 @@ final class FlinkFiles implements Command.RemoteFiles {
 
     FlinkFiles(RemoteFolder root) throws IOException {
         this.root = root;
-        root.call(
+        root.retry(
                 "list",
-                () -> {},
-                files -> {
+                () -> {
+                    FileSystem files = root.files();
                     try {
-                        FileStatus status = files.getFileStatus(root.path());
+                        FileStatus status = files.getFileStatus(root.storedPath());
                         if (status.isDir() || isFolderMarker(files, status)) {
-                            addFolder(files, root.path(), name());
+                            addFolder(files, root.storedPath(), name());
                         } else {
-                            addFile(status, root.path(), name());
+                            addFile(status, root.storedPath(), name());
                         }
                         return true;
                     } catch (FileNotFoundException missing) {
@@ -83,11 +83,10 @@ final class FlinkFiles implements Command.RemoteFiles {
 
     @Override
     public void readFully(String name, long offset, byte[] buffer) throws IOException {
-        root.call(
+        root.retry(
                 "read from",
-                () -> {},
-                files -> {
-                    try (FSDataInputStream stream = files.open(paths.get(name))) {
+                () -> {
+                    try (FSDataInputStream stream = root.files().open(paths.get(name))) {
                         stream.seek(offset);
                         IOUtils.readFully(stream, buffer, 0, buffer.length);
                         return true;

@@ -2,6 +2,7 @@ package io.spillway.flink.command;
 
 import io.spillway.flink.SpillwayShuffleServiceFactory;
 import io.spillway.flink.config.Settings;
+import io.spillway.flink.remote.Entry;
 import io.spillway.flink.remote.RemoteFolder;
 import java.io.IOException;
 import java.util.List;
@@ -54,6 +55,10 @@ final class FlinkSetup {
         } catch (IllegalConfigurationException failure) {
             throw new IOException(failure.getMessage(), failure);
         }
+    }
+
+    Entry folderAt(String uri) {
+        return RemoteFolder.unchecked(uri);
     }
 
     FlinkFiles filesUnder(String uri) throws IOException {

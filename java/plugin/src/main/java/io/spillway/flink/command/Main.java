@@ -28,6 +28,8 @@ public final class Main {
                     "      Shows whose each partition is, its sizes and skew, and sums by job.",
                     "  verify FILE|DIR|URI",
                     "      Checks and decodes every frame, and names the damaged ones.",
+                    "  clean [--dry-run] [--older-than 1d] URI",
+                    "      Lists the runs in a remote folder, and deletes those that are dead.",
                     "  --version",
                     "      Prints the version and the commit.");
     private static final Pattern NOT_LOCAL =
@@ -54,6 +56,8 @@ public final class Main {
                 return lookIntoFiles(arguments);
             case "check":
                 return Check.run(arguments.subList(1, arguments.size()));
+            case "clean":
+                return Clean.run(arguments.subList(1, arguments.size()));
             case "--version":
             case "-V":
                 System.out.println("spillway " + Spillway.build());

@@ -61,6 +61,13 @@ public final class Options {
                     .defaultValue(true)
                     .withDescription("Whether partitions are copied to spillway.remote.dir.");
 
+    public static final ConfigOption<Boolean> REMOTE_ENCRYPTION =
+            key("spillway.remote.encryption")
+                    .booleanType()
+                    .defaultValue(true)
+                    .withDescription(
+                            "Whether copies are encrypted, with a key for each run of a job.");
+
     public static final List<ConfigOption<?>> ALL =
             List.of(
                     RELEASE_POLICY,
@@ -69,11 +76,12 @@ public final class Options {
                     DISK_MAX_SIZE,
                     REMOTE_DIR,
                     REMOTE_POLICY,
-                    REMOTE_ENABLED);
+                    REMOTE_ENABLED,
+                    REMOTE_ENCRYPTION);
 
     /** A job may set the others. */
     public static final List<ConfigOption<?>> OF_THE_CLUSTER =
-            List.of(READ_MODE, DISK_MAX_SIZE, REMOTE_DIR, REMOTE_POLICY);
+            List.of(READ_MODE, DISK_MAX_SIZE, REMOTE_DIR, REMOTE_POLICY, REMOTE_ENCRYPTION);
 
     private Options() {}
 }

@@ -76,6 +76,9 @@ public final class Settings {
             ignored.add(needsRemoteDir(Options.REMOTE_POLICY));
         }
 
+        if (read(configuration, Options.REMOTE_ENCRYPTION).isPresent() && remoteDir.isEmpty()) {
+            LOG.warn(needsRemoteDir(Options.REMOTE_ENCRYPTION));
+        }
         maxDiskBytes =
                 read(configuration, Options.DISK_MAX_SIZE)
                         .map(MemorySize::getBytes)

@@ -1,37 +1,32 @@
 package io.spillway.flink.consume;
 
+import static java.util.stream.Collectors.toList;
+
+import io.spillway.Download;
+import io.spillway.SpillwayException;
 import io.spillway.StreamReceiver;
-import io.spillway.StreamSender;
-import io.spillway.flink.backend.Outflow;
 import io.spillway.flink.config.Options;
-import io.spillway.flink.fetch.CopyQueue;
 import io.spillway.flink.observe.Advice;
 import io.spillway.flink.remote.CopiedDescriptor;
+import io.spillway.flink.remote.RemoteAccess;
 import io.spillway.flink.wire.Protocol;
 import io.spillway.flink.wire.Wanted;
 import java.io.IOException;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.BitSet;
-import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
-import org.apache.flink.runtime.io.network.buffer.Buffer;
+import org.apache.flink.runtime.io.network.buffer.NetworkBuffer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Goes on with a gate's channels from their copies, each from the item at which its host failed it.
- * One thread verifies what has been fetched, and waits when the task does not keep up.
  */
 final class CopySource implements Source, Feeder {
     private static final Logger LOG = LoggerFactory.getLogger(CopySource.class);
-    private static final int MAX_QUEUED_BUFFERS = 16;
-
-    /** A task that takes nothing for so long loses its hold on what was fetched for it. */
-    private static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Inputs inputs;
     private final TaskInputs task;
@@ -39,35 +34,10 @@ final class CopySource implements Source, Feeder {
     private final Runnable wake;
     private final int hosts;
     private final boolean hasAll;
-
-    // The task's thread alone uses these.
     private final BitSet taken = new BitSet();
-    private @Nullable Deadline deadline;
-    private long seenSteps;
-    private int silentTicks;
 
-    // The monitor guards these, and is never held across a request or a callback.
-    private @Nullable CopyQueue copies;
-
-    /** In the order of {@link #copies}. The first is being read. */
-    private final Deque<Rest> rests = new ArrayDeque<>();
-
-    private final Deque<Buffer> filled = new ArrayDeque<>();
-    private @Nullable Thread reader;
-    private long steps;
-    private @Nullable IOException failure;
-    private boolean isClosed;
-
-    /** What is left of one channel. */
-    private static final class Rest {
-        final int channel;
-        final StreamReceiver.Position from;
-
-        Rest(int channel, StreamReceiver.Position from) {
-            this.channel = channel;
-            this.from = from;
-        }
-    }
+    private @Nullable Download download;
+    private volatile boolean mayHaveData;
 
     /** {@code hosts} counts the TaskManagers that have produced the inputs. */
     CopySource(Inputs inputs, TaskInputs task, Failures failures, Runnable wake, int hosts) {
@@ -94,165 +64,85 @@ final class CopySource implements Source, Feeder {
             IntFunction<StreamReceiver.@Nullable Position> positions,
             String host,
             IOException why) {
-        List<Rest> more = new ArrayList<>();
+        int count = 0;
         for (int channel : channels) {
             StreamReceiver.Position from = has(channel) ? null : positions.apply(channel);
             if (from != null) {
+                CopiedDescriptor copy = (CopiedDescriptor) inputs.descriptor(channel);
+                Wanted wanted = inputs.wanted(channel);
+                long tag = Protocol.tagOf(wanted.partition);
+                downloadFor(copy)
+                        .add(RemoteAccess.addressOf(copy), tag, wanted.start, wanted.end, from);
                 taken.set(channel);
-                more.add(new Rest(channel, from));
+                count++;
             }
         }
-        if (more.isEmpty()) {
-            return;
+        if (count > 0) {
+            LOG.info(
+                    "{} reads {} inputs from their copies, in place of {}: {}",
+                    task.name(),
+                    count,
+                    host,
+                    Advice.factsOf(why));
+            task.backend.metrics.switchesToCopy.add(count);
+            onData();
         }
-        LOG.info(
-                "{} reads {} inputs from their copies, in place of {}: {}",
-                task.name(),
-                more.size(),
-                host,
-                Advice.factsOf(why));
-        task.backend.metrics.switchesToCopy.add(more.size());
-        if (deadline == null) {
-            deadline = new Deadline(task.backend.storeTimeout, task.backend.timers, wake);
-        }
-        enqueue(more);
     }
 
-    private synchronized void enqueue(List<Rest> more) {
-        if (isClosed) {
-            return;
+    private Download downloadFor(CopiedDescriptor copy) {
+        if (download == null) {
+            // Two runs of one job have results of the same id.
+            long result =
+                    (long) inputs.result.hashCode() << Integer.SIZE
+                            ^ copy.terms().run.toString().hashCode();
+            download =
+                    new Download(
+                            task.backend.remote.startFor(copy),
+                            result,
+                            inputs.count(),
+                            hosts,
+                            this::onData);
         }
-        CopyQueue queue =
-                copies == null
-                        ? new CopyQueue(
-                                task.backend.downloads, inputs.result, hosts, inputs.count())
-                        : copies;
-        copies = queue;
-        boolean needsReader = rests.isEmpty();
-        for (Rest rest : more) {
-            Wanted wanted = inputs.wanted(rest.channel);
-            queue.add(copyOf(rest.channel), wanted.start, wanted.end);
-            rests.add(rest);
-        }
-        if (needsReader) {
-            task.backend.remoteThreads.execute(() -> readAll(queue));
-        }
+        return download;
+    }
+
+    private void onData() {
+        mayHaveData = true;
+        wake.run();
     }
 
     @Override
     public boolean poll(Arrivals arrivals) throws IOException {
-        if (deadline == null) {
+        if (download == null || !mayHaveData) {
             return false;
         }
-        Buffer buffer;
-        synchronized (this) {
-            if (failure != null) {
-                throw failure;
+        // Before the read, or a call of the listener during it would be lost.
+        mayHaveData = false;
+        NetworkBuffer buffer = task.backend.buffers.take();
+        try {
+            ByteBuffer bytes = buffer.getNioBuffer(0, buffer.getMaxCapacity());
+            if (download.fill(bytes)) {
+                mayHaveData = true;
             }
-            buffer = filled.poll();
-            // The reader goes on in bursts, and not for each buffer.
-            if (filled.size() == MAX_QUEUED_BUFFERS / 2) {
-                notifyAll();
-            }
-            if (buffer == null && deadline.takeTick()) {
-                countSilence();
+            buffer.setSize(bytes.position());
+        } catch (SpillwayException failure) {
+            List<Integer> channels =
+                    Arrays.stream(download.failedChannels()).boxed().collect(toList());
+            throw channels.isEmpty()
+                    ? failure
+                    : failures.unreadable(this, channels, String.valueOf(failure.getMessage()));
+        } finally {
+            if (buffer.getSize() == 0) {
+                buffer.recycleBuffer();
             }
         }
-        if (buffer == null) {
+        if (buffer.getSize() == 0) {
             return false;
         }
         task.metrics.getNumBytesInRemoteCounter().inc(buffer.getSize());
         task.metrics.getNumBuffersInRemoteCounter().inc();
         arrivals.onBuffer(this, buffer);
         return true;
-    }
-
-    /** A file system may retry for many minutes on its own. */
-    private synchronized void countSilence() throws IOException {
-        long now = steps + (copies == null ? 0 : copies.progress());
-        silentTicks = now == seenSteps && !rests.isEmpty() ? silentTicks + 1 : 0;
-        seenSteps = now;
-        if (silentTicks >= Deadline.TICKS - 1) {
-            int channel = rests.element().channel;
-            String folder = copyOf(channel).folder().toString();
-            String why = Advice.storeIsSilent(folder, task.backend.storeTimeout);
-            throw failures.unreadable(this, List.of(channel), why);
-        }
-    }
-
-    private CopiedDescriptor copyOf(int channel) {
-        return (CopiedDescriptor) inputs.descriptor(channel);
-    }
-
-    private void readAll(CopyQueue queue) {
-        for (Rest rest = nextRest(false); rest != null; rest = nextRest(true)) {
-            try {
-                read(queue, rest);
-            } catch (Throwable thrown) {
-                // Anything at all, since the task would else wait for this channel.
-                String why =
-                        thrown instanceof IOException
-                                ? String.valueOf(thrown.getMessage())
-                                : thrown.toString();
-                IOException explained = failures.unreadable(this, List.of(rest.channel), why);
-                synchronized (this) {
-                    failure = explained;
-                }
-                wake.run();
-            }
-        }
-    }
-
-    private synchronized @Nullable Rest nextRest(boolean hasReadOne) {
-        if (hasReadOne && copies != null) {
-            rests.remove();
-            copies.removeFirst();
-        }
-        Rest rest = isClosed || failure != null ? null : rests.peek();
-        reader = rest == null ? null : Thread.currentThread();
-        steps++;
-        return rest;
-    }
-
-    private void read(CopyQueue queue, Rest rest) throws IOException, InterruptedException {
-        long tag = Protocol.tagOf(inputs.partition(rest.channel));
-        try (var outflow =
-                new Outflow(task.backend, new StreamSender(queue.first(), rest.from, tag))) {
-            while (!outflow.isDone()) {
-                Buffer buffer = outflow.poll();
-                if (buffer != null) {
-                    hand(buffer, queue);
-                }
-            }
-        }
-    }
-
-    private void hand(Buffer buffer, CopyQueue queue) throws InterruptedException {
-        boolean isQueued = false;
-        try {
-            synchronized (this) {
-                awaitRoom(queue);
-                isQueued = filled.add(buffer);
-                steps++;
-            }
-        } finally {
-            if (!isQueued) {
-                buffer.recycleBuffer();
-            }
-        }
-        wake.run();
-    }
-
-    private synchronized void awaitRoom(CopyQueue queue) throws InterruptedException {
-        while (!isClosed && filled.size() >= MAX_QUEUED_BUFFERS) {
-            TimeUnit.NANOSECONDS.timedWait(this, STALL_NANOS);
-            if (filled.size() >= MAX_QUEUED_BUFFERS) {
-                queue.rest();
-            }
-        }
-        if (isClosed) {
-            throw new InterruptedException();
-        }
     }
 
     @Override
@@ -276,22 +166,9 @@ final class CopySource implements Source, Feeder {
 
     @Override
     public void close() {
-        if (deadline != null) {
-            deadline.close();
+        if (download != null) {
+            download.close();
+            download = null;
         }
-        List<Buffer> dropped;
-        synchronized (this) {
-            isClosed = true;
-            dropped = List.copyOf(filled);
-            filled.clear();
-            if (copies != null) {
-                copies.close(reader != null);
-            }
-            if (reader != null) {
-                reader.interrupt();
-            }
-            notifyAll();
-        }
-        dropped.forEach(Buffer::recycleBuffer);
     }
 }

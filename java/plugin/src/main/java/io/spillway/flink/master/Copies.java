@@ -1,64 +1,86 @@
 package io.spillway.flink.master;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.stream.Collectors.toList;
 
 import io.spillway.RemotePolicy;
 import io.spillway.flink.config.Options;
 import io.spillway.flink.internals.Callers;
 import io.spillway.flink.remote.CopiedDescriptor;
+import io.spillway.flink.remote.Eraser;
+import io.spillway.flink.remote.Lease;
 import io.spillway.flink.remote.RemoteFolder;
 import io.spillway.flink.remote.RemoteThreads;
-import io.spillway.flink.remote.Summary;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.TimeoutException;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.BatchExecutionOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.HeartbeatManagerOptions;
-import org.apache.flink.runtime.executiongraph.ResultPartitionBytes;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionID;
-import org.apache.flink.runtime.shuffle.DefaultPartitionWithMetrics;
-import org.apache.flink.runtime.shuffle.DefaultShuffleMetrics;
-import org.apache.flink.runtime.shuffle.NettyShuffleDescriptor.LocalExecutionPartitionConnectionInfo;
 import org.apache.flink.runtime.shuffle.PartitionWithMetrics;
+import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.concurrent.ExponentialBackoffRetryStrategy;
+import org.apache.flink.util.concurrent.FutureUtils;
+import org.apache.flink.util.concurrent.ScheduledExecutorServiceAdapter;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Gives partitions their place in the remote folder, and deletes their copies, on its own threads.
- */
+/** Gives partitions their place in the remote folder, and deletes runs, on its own threads. */
 final class Copies implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Copies.class);
-    private static final int THREADS = 16;
-    private static final int CLOSING_SECONDS = 30;
+    private static final int LEASE_THREADS = 4;
+
+    /** A run that cannot be deleted is tried about once a minute, until its lease has run out. */
+    private static final ExponentialBackoffRetryStrategy UNTIL_EXPIRY =
+            new ExponentialBackoffRetryStrategy(
+                    (int) Lease.EXPIRY.toMinutes(), Duration.ofSeconds(1), Duration.ofMinutes(1));
+
+    /** A JobManager that stops waits for its deletes, unless the store is silent for this long. */
+    private static final int CLOSING_SECONDS = 10;
 
     private final RemoteFolder root;
     private final boolean isDurable;
     private final boolean recoversJobs;
-    private final Duration patience;
-    private final ExecutorService threads = RemoteThreads.atMost(THREADS);
+    private final Configuration configuration;
+    private final Duration hostTimeout;
+
+    private final ExecutorService threads = RemoteThreads.atMost(Eraser.THREADS);
+    private final Eraser eraser = new Eraser(threads);
+
+    /** Apart from the others, so that no backlog of deletes holds up a job's first copy. */
+    private final ExecutorService leaseThreads = RemoteThreads.atMost(LEASE_THREADS);
+
+    /** One thread looks for dead runs, and the other starts retries. */
+    private final ScheduledExecutorService timers = RemoteThreads.timers(2);
 
     /** By the name of their folder. */
     private final Map<String, Run> runs = new ConcurrentHashMap<>();
 
+    private final Set<CompletableFuture<?>> endings = ConcurrentHashMap.newKeySet();
+
     private Copies(RemoteFolder root, boolean isDurable, Configuration configuration) {
         this.root = root;
         this.isDurable = isDurable;
+        this.configuration = configuration.clone();
         this.recoversJobs = configuration.get(BatchExecutionOptions.JOB_RECOVERY_ENABLED);
-        this.patience = configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
+        this.hostTimeout = configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT);
+        var unused = timers.scheduleWithFixedDelay(this::deleteDeadRuns, 0, 1, TimeUnit.HOURS);
     }
 
     /** Empty under hybrid shuffle, where no exchange is Spillway's. */
@@ -69,125 +91,76 @@ final class Copies implements AutoCloseable {
                     Options.REMOTE_DIR.key());
             return Optional.empty();
         }
-        RemoteFolder root = RemoteFolder.checked(folder, configuration);
+        RemoteFolder root = RemoteFolder.atStartUp(folder);
         boolean isDurable = policy == RemotePolicy.DURABLE;
+        LOG.info(
+                "Spillway copies each blocking partition{} to {}, {}.",
+                isDurable ? "" : " that does not fit its disk",
+                root,
+                configuration.get(Options.REMOTE_ENCRYPTION) ? "encrypted" : "not encrypted");
         if (isDurable && !Callers.recognisesStartOfTracking()) {
             LOG.warn(
                     "On this build of Flink, the producers of a lost TaskManager run again in spite of their copies.");
         }
-        LOG.info(
-                "Spillway copies each blocking partition{} to {}.",
-                isDurable ? "" : " that does not fit its disk",
-                root);
         return Optional.of(new Copies(root, isDurable, configuration));
     }
 
     /** Notes a partition that may get a copy, and says where and when. */
     CopiedDescriptor.Terms add(JobID job, ResultPartitionID partition) {
-        return track(job, partition).terms;
-    }
-
-    private Run track(JobID job, ResultPartitionID partition) {
-        Run run = runOf(job, partition);
+        Run run = runOf(job, partition, true);
         run.partitions.add(partition);
-        return run;
+        return run.terms;
     }
 
-    private Run runOf(JobID job, ResultPartitionID partition) {
+    /** A run that is not new is that of an earlier JobMaster. */
+    private Run runOf(JobID job, ResultPartitionID partition, boolean isNew) {
         return runs.computeIfAbsent(
                 CopiedDescriptor.runFolderOf(job, partition),
-                name ->
-                        new Run(
-                                job,
-                                new CopiedDescriptor.Terms(
-                                        root.child(name), isDurable, recoversJobs)));
+                name -> {
+                    RunKey key = new RunKey(name, isNew, configuration);
+                    Run run =
+                            new Run(
+                                    job,
+                                    key,
+                                    new CopiedDescriptor.Terms(
+                                            root.child(name), isDurable, recoversJobs, key.drawn));
+                    run.keepLease(hostTimeout, leaseThreads);
+                    return run;
+                });
     }
 
     /** Adds the copies that no TaskManager has reported, since theirs is gone or has freed them. */
     CompletableFuture<Collection<PartitionWithMetrics>> recover(
             JobID job, Collection<PartitionWithMetrics> reported, Set<ResultPartitionID> expected) {
-        Set<ResultPartitionID> unreported = new HashSet<>(expected);
+        Map<ResultPartitionID, Run> unreported = new HashMap<>();
+        expected.forEach(partition -> unreported.put(partition, runOf(job, partition, false)));
         // First, so that losing the leadership now does not look like the job's end.
-        expected.forEach(partition -> track(job, partition));
+        unreported.forEach((partition, run) -> run.partitions.add(partition));
         for (PartitionWithMetrics report : reported) {
             ResultPartitionID partition = report.getPartition().getResultPartitionID();
-            if (!unreported.remove(partition)) {
+            if (unreported.remove(partition) == null) {
                 // The scheduler never tracks it, and so never releases it.
-                deleteLater(runOf(job, partition), partition);
+                runOf(job, partition, false).delete(partition, eraser, threads);
             }
         }
-        if (!isDurable) {
-            unreported.forEach(this::delete);
-            return CompletableFuture.completedFuture(reported);
-        }
-        Collection<PartitionWithMetrics> found = new ConcurrentLinkedQueue<>(reported);
-        CompletableFuture<Void> reading = new CompletableFuture<>();
-        AtomicInteger left = new AtomicInteger(unreported.size());
-        AtomicInteger answers = new AtomicInteger();
-        for (ResultPartitionID partition : unreported) {
-            threads.execute(
-                    () -> {
-                        if (!reading.isDone()) {
-                            readSummary(job, partition, answers).ifPresent(found::add);
-                        }
-                        if (left.decrementAndGet() == 0) {
-                            reading.complete(null);
-                        }
-                    });
-        }
-        endWhenSilent(reading, answers, unreported.isEmpty() ? 0 : -1);
-        return reading.thenApply(
-                done -> {
-                    List<PartitionWithMetrics> reusable = List.copyOf(found);
-                    reusable.forEach(
-                            report ->
-                                    unreported.remove(
-                                            report.getPartition().getResultPartitionID()));
-                    unreported.forEach(this::delete);
-                    return reusable;
-                });
-    }
-
-    /** A store that is down must not keep a job in recovery for as long as all retries take. */
-    private void endWhenSilent(CompletableFuture<Void> reading, AtomicInteger answers, int seen) {
-        int now = answers.get();
-        if (now == seen) {
-            reading.complete(null);
-        } else if (!reading.isDone()) {
-            CompletableFuture.delayedExecutor(patience.toMillis(), TimeUnit.MILLISECONDS)
-                    .execute(() -> endWhenSilent(reading, answers, now));
-        }
-    }
-
-    private Optional<PartitionWithMetrics> readSummary(
-            JobID job, ResultPartitionID id, AtomicInteger answers) {
-        var terms =
-                new CopiedDescriptor.Terms(
-                        root.child(CopiedDescriptor.runFolderOf(job, id)), true, true);
-        RemoteFolder folder = CopiedDescriptor.folderOf(terms.run, id);
-        try {
-            ResultPartitionBytes sizes =
-                    folder.call("reuse", () -> {}, files -> Summary.read(files, folder));
-            answers.incrementAndGet();
-            var copy =
-                    new CopiedDescriptor(
-                            CopiedDescriptor.NO_TASK_MANAGER,
-                            LocalExecutionPartitionConnectionInfo.INSTANCE,
-                            id,
-                            sizes.getSubpartitionBytes().length,
-                            terms);
-            return Optional.of(
-                    new DefaultPartitionWithMetrics(copy, new DefaultShuffleMetrics(sizes)));
-        } catch (IOException failure) {
-            LOG.info("Spillway {}. Its producer runs again if it is needed.", failure.getMessage());
-            return Optional.empty();
-        }
+        return Recovery.find(isDurable ? unreported : Map.of(), hostTimeout, threads)
+                .thenApply(
+                        found -> {
+                            found.forEach(
+                                    copy ->
+                                            unreported.remove(
+                                                    copy.getPartition().getResultPartitionID()));
+                            unreported.keySet().forEach(this::delete);
+                            List<PartitionWithMetrics> all = new ArrayList<>(reported);
+                            all.addAll(found);
+                            return all;
+                        });
     }
 
     void delete(ResultPartitionID partition) {
         for (Run run : runs.values()) {
             if (run.partitions.remove(partition)) {
-                deleteLater(run, partition);
+                run.delete(partition, eraser, threads);
             }
         }
     }
@@ -200,43 +173,96 @@ final class Copies implements AutoCloseable {
         List<Run> ended =
                 runs.values().stream().filter(run -> run.job.equals(job)).collect(toList());
         runs.values().removeAll(ended);
-        boolean isOver = !recoversJobs || ended.stream().allMatch(run -> run.partitions.isEmpty());
-        if (isOver) {
-            ended.forEach(Run::skipSingleDeletes);
+        var quiet = FutureUtils.completeAll(ended.stream().map(Run::end).collect(toList()));
+        if (ended.isEmpty() || threads.isShutdown()) {
+            return;
         }
-        later(
-                () -> {
-                    // Flink forgets a failed or cancelled attempt without releasing it.
-                    if (isOver || ended.stream().noneMatch(Run::mayHoldFinishedCopy)) {
-                        ended.forEach(Run::deleteAll);
-                    }
-                });
+        CompletableFuture<Void> ending =
+                quiet.thenComposeAsync(
+                        done -> {
+                            // Flink forgets a failed or cancelled attempt without releasing it.
+                            boolean isKept =
+                                    recoversJobs
+                                            && ended.stream().anyMatch(Run::mayHoldFinishedCopy);
+                            return isKept
+                                    ? completedFuture(null)
+                                    : FutureUtils.completeAll(
+                                            ended.stream().map(this::deleteAll).collect(toList()));
+                        },
+                        threads);
+        endings.add(ending);
+        var unused = ending.whenComplete((done, failure) -> endings.remove(ending));
     }
 
-    private void deleteLater(Run run, ResultPartitionID partition) {
-        later(() -> run.delete(partition));
+    private CompletableFuture<Boolean> deleteAll(Run run) {
+        return FutureUtils.retryWithDelay(
+                () ->
+                        eraser.deleteRun(run.folder)
+                                .thenCompose(
+                                        gone -> FutureUtils.supplyAsync(run.key::delete, threads))
+                                .whenComplete((gone, failure) -> warnOf(failure)),
+                UNTIL_EXPIRY,
+                new ScheduledExecutorServiceAdapter(timers));
     }
 
-    private void later(Runnable delete) {
+    private void deleteDeadRuns() {
         try {
-            threads.execute(delete);
-        } catch (RejectedExecutionException closed) {
-            LOG.warn("Some copies stay in {}, since the JobManager is stopping.", root);
+            for (String name : Eraser.runsIn(root)) {
+                RemoteFolder run = root.child(name);
+                if (!runs.containsKey(name)
+                        && Lease.read(run)
+                                .filter(lease -> lease.isOlderThan(Lease.EXPIRY))
+                                .isPresent()) {
+                    LOG.info("Spillway deletes {}, whose lease has run out.", run);
+                    eraser.deleteRun(run).get();
+                }
+            }
+        } catch (IOException | ExecutionException failure) {
+            warnOf(ExceptionUtils.stripExecutionException(failure));
+        } catch (InterruptedException stopping) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void warnOf(@Nullable Throwable failure) {
+        if (failure != null && !threads.isShutdown()) {
+            LOG.warn(
+                    "Spillway {}. It tries again later.",
+                    ExceptionUtils.stripCompletionException(failure).getMessage());
         }
     }
 
     /** The process of an application cluster ends with its job, so this waits for the deletes. */
     @Override
     public void close() {
-        threads.shutdown();
+        runs.values().stream()
+                .map(run -> run.job)
+                .distinct()
+                .collect(toList())
+                .forEach(this::endOf);
+        CompletableFuture<Void> all = FutureUtils.completeAll(List.copyOf(endings));
         try {
-            if (!threads.awaitTermination(CLOSING_SECONDS, TimeUnit.SECONDS)) {
-                LOG.warn("Some copies stay in {}, since deleting them took too long.", root);
+            for (long seen = -1; !all.isDone() && seen != eraser.progress(); ) {
+                seen = eraser.progress();
+                awaitBriefly(all);
             }
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
-        } finally {
-            threads.shutdownNow();
+        }
+        if (!all.isDone()) {
+            LOG.warn(
+                    "Some copies stay in {}, since the store does not delete them. A JobManager on that folder deletes them"
+                            + " after a day, and Spillway's command clean does so sooner.",
+                    root);
+        }
+        List.of(threads, leaseThreads, timers).forEach(ExecutorService::shutdownNow);
+    }
+
+    private static void awaitBriefly(CompletableFuture<Void> deletes) throws InterruptedException {
+        try {
+            deletes.get(CLOSING_SECONDS, TimeUnit.SECONDS);
+        } catch (ExecutionException | TimeoutException unfinished) {
+            LOG.info("Spillway is still deleting copies.");
         }
     }
 }

@@ -47,24 +47,6 @@ public final class Advice {
         return text.substring(0, end);
     }
 
-    public static String cannotCopy(String host, String why) {
-        return "Spillway cannot copy a partition from "
-                + host
-                + " to "
-                + Options.REMOTE_DIR.key()
-                + ": "
-                + why;
-    }
-
-    public static String storeIsSilent(String folder, Duration time) {
-        return folder
-                + " has not answered for "
-                + time.toMillis()
-                + " ms (twice "
-                + HeartbeatManagerOptions.HEARTBEAT_TIMEOUT.key()
-                + "), or only with errors that its file system retries";
-    }
-
     public static String unreadable(String host, String why) {
         return "Spillway cannot serve a partition on " + host + ": " + why;
     }

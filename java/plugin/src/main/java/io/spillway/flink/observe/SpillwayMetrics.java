@@ -1,5 +1,6 @@
 package io.spillway.flink.observe;
 
+import io.spillway.RemoteCopies.Figure;
 import io.spillway.Stats;
 import io.spillway.Store;
 import java.util.concurrent.TimeUnit;
@@ -15,11 +16,7 @@ public final class SpillwayMetrics {
     public final LongAdder estimatedLz4BytesWritten = new LongAdder();
     public final LongAdder rawBytesDecoded = new LongAdder();
     public final LongAdder checksumFailuresAtGates = new LongAdder();
-    public final LongAdder remoteBytesWritten = new LongAdder();
-    public final LongAdder remoteBytesRead = new LongAdder();
-    public final LongAdder remoteRetries = new LongAdder();
     public final LongAdder switchesToCopy = new LongAdder();
-    public final LongAdder overflowedPartitions = new LongAdder();
     public final DiskUsers diskUsers = new DiskUsers();
 
     private final Store store;
@@ -30,7 +27,8 @@ public final class SpillwayMetrics {
 
     private boolean isStoreClosed;
 
-    public SpillwayMetrics(Store store, long maxDiskBytes, MetricGroup parent) {
+    public SpillwayMetrics(
+            Store store, ToLongFunction<Figure> remote, long maxDiskBytes, MetricGroup parent) {
         this.store = store;
         this.group = TaskMetrics.groupIn(parent);
         this.lastStats = store.stats();
@@ -53,11 +51,16 @@ public final class SpillwayMetrics {
         gauge(
                 "checksumFailures",
                 stats -> stats.checksumFailures() + checksumFailuresAtGates.sum());
-        gauge("remoteBytesWritten", stats -> remoteBytesWritten.sum());
-        gauge("remoteBytesRead", stats -> remoteBytesRead.sum());
-        gauge("remoteRetries", stats -> remoteRetries.sum());
+        gauge("remoteBytesWritten", stats -> remote.applyAsLong(Figure.BYTES_WRITTEN));
+        gauge("remoteBytesRead", stats -> remote.applyAsLong(Figure.BYTES_READ));
+        gauge("bytesWithoutCopy", stats -> remote.applyAsLong(Figure.UNCOPIED_BYTES));
+        gauge("remotePuts", stats -> remote.applyAsLong(Figure.PUTS));
+        gauge("remoteGets", stats -> remote.applyAsLong(Figure.GETS));
+        gauge("remoteLists", stats -> remote.applyAsLong(Figure.LISTS));
+        gauge("remoteDeletes", stats -> remote.applyAsLong(Figure.DELETES));
+        gauge("remoteRetries", stats -> remote.applyAsLong(Figure.RETRIES));
+        gauge("overflowedPartitions", stats -> remote.applyAsLong(Figure.OVERFLOWED_PARTITIONS));
         gauge("switchesToCopy", stats -> switchesToCopy.sum());
-        gauge("overflowedPartitions", stats -> overflowedPartitions.sum());
         gauge("writeMemoryBytes", Stats::writeMemoryBytes);
         gauge("readMemoryBytes", Stats::readMemoryBytes);
         gauge("diskWaitMillis", stats -> TimeUnit.NANOSECONDS.toMillis(stats.diskWaitNanos()));

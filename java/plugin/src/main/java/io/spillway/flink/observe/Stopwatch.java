@@ -1,8 +1,6 @@
 package io.spillway.flink.observe;
 
-import java.io.IOException;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.util.function.ThrowingRunnable;
 
 /** Adds up waits, the one under way too. A call that changes nothing costs one volatile read. */
 @Internal
@@ -20,15 +18,6 @@ public final class Stopwatch {
     public void stop() {
         if (isRunning) {
             set(false);
-        }
-    }
-
-    public void time(ThrowingRunnable<IOException> wait) throws IOException {
-        start();
-        try {
-            wait.run();
-        } finally {
-            stop();
         }
     }
 

@@ -3,7 +3,6 @@ package io.spillway.flink.produce;
 import io.spillway.Partition;
 import io.spillway.TaskPartitions;
 import io.spillway.flink.observe.OutputFigures;
-import io.spillway.flink.observe.Stopwatch;
 import java.util.Arrays;
 import java.util.LongSummaryStatistics;
 import java.util.function.Supplier;
@@ -12,7 +11,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Works an output's figures out when a gauge asks, so that writing pays nothing for them. */
 final class PartitionFigures implements OutputFigures {
-    final Stopwatch copyWait = new Stopwatch();
 
     /** Null until the output is set up. */
     volatile @Nullable Partition partition;
@@ -56,6 +54,6 @@ final class PartitionFigures implements OutputFigures {
 
     @Override
     public long copyWaitNanos() {
-        return copyWait.nanos();
+        return size(TaskPartitions.Sizes::copyWaitNanos);
     }
 }

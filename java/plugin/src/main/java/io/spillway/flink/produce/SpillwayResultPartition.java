@@ -7,6 +7,7 @@ import io.spillway.ReleasePolicy;
 import io.spillway.RemotePolicy;
 import io.spillway.SpillwayException;
 import io.spillway.TaskPartitions;
+import io.spillway.Upload;
 import io.spillway.Writer;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.backend.TaskContext;
@@ -16,7 +17,9 @@ import io.spillway.flink.observe.Advice;
 import io.spillway.flink.observe.OutputFigures;
 import io.spillway.flink.release.SelfRelease;
 import io.spillway.flink.remote.CopiedDescriptor;
+import io.spillway.flink.remote.RemoteAccess;
 import io.spillway.flink.remote.RemoteFolder;
+import io.spillway.flink.remote.Summary;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -149,7 +152,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
                         .writeMemory(pages);
         task.describe(options);
         // Outside the lock, since the first one may try out the file system.
-        Upload copying = copy == null ? null : new Upload(options, copy, backend, figures.copyWait);
+        Upload copying = copy == null ? null : startUpload(copy, options);
         Partition created =
                 copying == null ? backend.store.createPartition(options) : copying.partition();
         synchronized (lock) {
@@ -166,6 +169,16 @@ public final class SpillwayResultPartition extends StreamingPartition {
         }
         writer = created.writer();
         pages.reserve();
+    }
+
+    private Upload startUpload(CopiedDescriptor where, PartitionOptions options)
+            throws IOException {
+        return new Upload(
+                backend.remote.startFor(where),
+                options,
+                RemoteAccess.addressOf(where),
+                isDurable(),
+                () -> backend.partitions.markCopied(partitionId));
     }
 
     @Override
@@ -192,7 +205,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
         }
     }
 
-    private void countOutput(long bytes) throws IOException {
+    private void countOutput(long bytes) {
         bytesInOpenBuffer += bytes;
         if (bytesInOpenBuffer >= backend.segmentBytes) {
             countFullBuffers();
@@ -200,15 +213,11 @@ public final class SpillwayResultPartition extends StreamingPartition {
     }
 
     /** Counts as many buffers as the bytes would fill on Flink's own shuffle. */
-    private void countFullBuffers() throws IOException {
+    private void countFullBuffers() {
         long buffers = bytesInOpenBuffer / backend.segmentBytes;
         numBuffersOut.inc(buffers);
         numBytesOut.inc(buffers * backend.segmentBytes);
         bytesInOpenBuffer %= backend.segmentBytes;
-        Upload copying = upload;
-        if (copying != null) {
-            copying.keepUp();
-        }
     }
 
     @Override
@@ -255,7 +264,9 @@ public final class SpillwayResultPartition extends StreamingPartition {
         if (copying != null) {
             // Other tasks can use the write memory while this one waits.
             releaseWriteMemory();
-            copying.finish(resultPartitionBytes.createSnapshot());
+            boolean needsSummary = copy != null && copy.terms().needsSummary;
+            copying.complete(
+                    needsSummary ? Summary.of(resultPartitionBytes.createSnapshot()) : null);
         }
         super.finish();
         writer = null;
@@ -297,15 +308,13 @@ public final class SpillwayResultPartition extends StreamingPartition {
     }
 
     private IOException explained(SpillwayException failure) {
-        Upload copying = upload;
-        IOException ofRemoteFolder = copying == null ? null : copying.overflowFailure();
         Partition current = partition();
         if (failure instanceof SpillwayException.DiskFull && current != null) {
             long refusedBytes = TaskPartitions.sizes(current).refusedBytes();
             return backend.shortages.explain(
                     (SpillwayException.DiskFull) failure, task, refusedBytes);
         }
-        return ofRemoteFolder == null ? failure : ofRemoteFolder;
+        return failure;
     }
 
     @Override
@@ -355,11 +364,8 @@ public final class SpillwayResultPartition extends StreamingPartition {
         if (current == null) {
             return;
         }
-        Upload copying = upload;
         if (!isFinished()) {
             abandonCopy();
-        } else if (copying != null) {
-            copying.release();
         }
         Throwable cause = getFailureCause();
         current.release(cause == null ? "the scheduler released it" : cause.toString());

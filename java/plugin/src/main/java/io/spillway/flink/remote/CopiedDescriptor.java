@@ -38,7 +38,11 @@ public final class CopiedDescriptor extends SpillwayDescriptor {
         /** Has the producer store what job recovery needs. */
         public final boolean needsSummary;
 
-        public Terms(RemoteFolder run, boolean isDurable, boolean needsSummary) {
+        /** Empty if copies are not encrypted. */
+        final byte[] key;
+
+        public Terms(RemoteFolder run, boolean isDurable, boolean needsSummary, byte[] key) {
+            this.key = key.clone();
             this.run = run;
             this.isDurable = isDurable;
             this.needsSummary = needsSummary;
@@ -80,15 +84,18 @@ public final class CopiedDescriptor extends SpillwayDescriptor {
     }
 
     public static RemoteFolder folderOf(RemoteFolder run, ResultPartitionID partition) {
+        return run.child(folderNameOf(partition));
+    }
+
+    static String folderNameOf(ResultPartitionID partition) {
         ExecutionAttemptID task = partition.getProducerId();
-        return run.child(
-                task.getJobVertexId()
-                        + "-"
-                        + task.getSubtaskIndex()
-                        + "-"
-                        + task.getAttemptNumber()
-                        + "-"
-                        + partition.getPartitionId().getIntermediateDataSetID());
+        return task.getJobVertexId()
+                + "-"
+                + task.getSubtaskIndex()
+                + "-"
+                + task.getAttemptNumber()
+                + "-"
+                + partition.getPartitionId().getIntermediateDataSetID();
     }
 
     public RemoteFolder folder() {

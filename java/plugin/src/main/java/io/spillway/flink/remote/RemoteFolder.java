@@ -1,41 +1,40 @@
 package io.spillway.flink.remote;
 
-import io.spillway.SpillwayException;
 import io.spillway.flink.config.Options;
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InterruptedIOException;
+import java.io.OutputStream;
 import java.io.Serializable;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
-import java.util.UUID;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
+import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.configuration.HeartbeatManagerOptions;
 import org.apache.flink.configuration.IllegalConfigurationException;
+import org.apache.flink.core.fs.EntropyInjector;
 import org.apache.flink.core.fs.FSDataInputStream;
-import org.apache.flink.core.fs.FSDataOutputStream;
+import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.util.ExceptionUtils;
+import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A folder on one of Flink's file systems. Its URI may hold a secret, which no text that comes from
- * here does.
+ * A folder or an object on one of Flink's file systems. Its URI may hold a secret, which only the
+ * failures of single requests can show. Those are put into words by {@link #explain}.
  */
 @Internal
-public final class RemoteFolder implements Serializable {
+public final class RemoteFolder implements Entry, Serializable {
     private static final long serialVersionUID = 1L;
     private static final Logger LOG = LoggerFactory.getLogger(RemoteFolder.class);
     private static final Pattern SCHEME = Pattern.compile("^[A-Za-z][A-Za-z0-9+.-]*:");
@@ -48,7 +47,7 @@ public final class RemoteFolder implements Serializable {
 
     /** A request, or a few that can be repeated together. */
     public interface Call<T> {
-        T run(FileSystem files) throws IOException;
+        T run() throws IOException;
     }
 
     private final String uri;
@@ -63,58 +62,24 @@ public final class RemoteFolder implements Serializable {
                 scheme.replaceFirst(found -> found.group().toLowerCase(Locale.ROOT)));
     }
 
-    /** How long the store may be silent. A file system may retry for many minutes on its own. */
-    public static Duration timeoutIn(Configuration configuration) {
-        return configuration.get(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT).multipliedBy(2);
-    }
-
-    /** Writes, reads and deletes a file there, and else stops the start with the cause. */
+    /** Writes, reads and deletes a file there, and else throws with the cause. */
     public static RemoteFolder checked(String typed, Configuration configuration) {
-        RemoteFolder folder = unchecked(typed);
-        Duration timeout = timeoutIn(configuration);
-        ExecutorService thread = RemoteThreads.atMost(1);
-        String why;
-        try {
-            return thread.submit(folder::tryOut).get(timeout.toMillis(), TimeUnit.MILLISECONDS);
-        } catch (ExecutionException failure) {
-            why = folder.explain(failure.getCause());
-        } catch (TimeoutException silent) {
-            why = "it has not answered for " + timeout.toMillis() + " ms";
-        } catch (InterruptedException interrupted) {
-            Thread.currentThread().interrupt();
-            why = "the start was interrupted";
-        } finally {
-            thread.shutdownNow();
-        }
-        throw new IllegalConfigurationException(
-                "%s", "Cannot use " + folder + " for " + Options.REMOTE_DIR.key() + ": " + why);
+        return Probes.tryOut(unchecked(typed), configuration);
     }
 
-    private RemoteFolder tryOut() throws IOException {
-        FileSystem files = path().getFileSystem();
-        RemoteFolder file = child("spillway-probe-" + UUID.randomUUID());
-        Path probe = file.path();
-        try {
-            try (FSDataOutputStream out = files.create(probe, FileSystem.WriteMode.OVERWRITE)) {
-                out.write(1);
-            }
-            try (FSDataInputStream in = files.open(probe)) {
-                if (in.read() != 1) {
-                    throw new IOException("a file does not hold what was written");
-                }
-            }
-        } catch (IOException | RuntimeException failure) {
-            files.delete(probe, false);
-            throw failure;
-        }
-        // A store that refuses this would keep every copy for good.
-        file.deleteOrFail();
-        // Other processes have other working directories.
-        return new RemoteFolder(path().makeQualified(files).toString());
+    /** Throws only if no file system serves it. A store that is down gets a warning. */
+    public static RemoteFolder atStartUp(String typed) {
+        return Probes.findFileSystem(unchecked(typed));
     }
 
+    IllegalConfigurationException unusable(String why) {
+        return new IllegalConfigurationException(
+                "%s", "Cannot use " + this + " for " + Options.REMOTE_DIR.key() + ": " + why);
+    }
+
+    @Override
     public RemoteFolder child(String name) {
-        return new RemoteFolder(new Path(path(), name).toString());
+        return name.isEmpty() ? this : new RemoteFolder(new Path(path(), name).toString());
     }
 
     public boolean isIn(RemoteFolder other) {
@@ -125,17 +90,100 @@ public final class RemoteFolder implements Serializable {
         return new Path(uri);
     }
 
+    public FileSystem files() throws IOException {
+        return path().getFileSystem();
+    }
+
+    /** Flink takes its entropy key out of every path that holds no checkpoint data. */
+    public Path storedPath() throws IOException {
+        return EntropyInjector.removeEntropyMarkerIfPresent(files(), path());
+    }
+
+    public OutputStream put() throws IOException {
+        return files().create(storedPath(), FileSystem.WriteMode.OVERWRITE);
+    }
+
+    public void put(byte[] content) throws IOException {
+        try (OutputStream out = put()) {
+            out.write(content);
+        }
+    }
+
+    public InputStream get(long offset) throws IOException {
+        FSDataInputStream in = files().open(storedPath());
+        try {
+            if (offset > 0) {
+                in.seek(offset);
+            }
+            return in;
+        } catch (IOException | RuntimeException failure) {
+            IOUtils.closeQuietly(in);
+            throw failure;
+        }
+    }
+
+    /** The start of a small object, or nothing if there is none. */
+    byte[] getUpTo(int bytes) throws IOException {
+        try (InputStream in = get(0)) {
+            return in.readNBytes(bytes);
+        } catch (FileNotFoundException missing) {
+            return new byte[0];
+        }
+    }
+
+    /** The length of each entry by its name. A folder that does not exist has none. */
+    public Map<String, Long> list() throws IOException {
+        Map<String, Long> entries = new TreeMap<>();
+        try {
+            for (FileStatus entry :
+                    Objects.requireNonNullElse(
+                            files().listStatus(storedPath()), new FileStatus[0])) {
+                entries.put(entry.getPath().getName(), entry.isDir() ? FOLDER : entry.getLen());
+            }
+        } catch (FileNotFoundException missing) {
+            entries.clear();
+        }
+        // Presto's client lists the marker of a folder as a file in it, of the same name.
+        entries.remove(path().getName(), 0L);
+        return entries;
+    }
+
+    /** Deletes it with all in it. */
+    public void delete() throws IOException {
+        if (!files().delete(storedPath(), true) && files().exists(storedPath())) {
+            throw new IOException("it is still there");
+        }
+    }
+
+    @Override
+    public Map<String, Long> listOrFail() throws IOException {
+        return retry("list", this::list);
+    }
+
+    @Override
+    public byte[] readOrFail(int mostBytes) throws IOException {
+        return retry("read", () -> getUpTo(mostBytes));
+    }
+
+    @Override
+    public boolean deleteOrFail() throws IOException {
+        return retry(
+                "delete",
+                () -> {
+                    delete();
+                    return true;
+                });
+    }
+
     /**
      * Makes a call, and repeats it with growing pauses, for six seconds in all.
      *
      * @param action what it does, as in "cannot ... the folder"
      */
-    public <T> T call(String action, Runnable onRetry, Call<T> call) throws IOException {
+    public <T> T retry(String action, Call<T> call) throws IOException {
         for (int attempt = 1; ; attempt++) {
             try {
-                return call.run(path().getFileSystem());
-            } catch (SpillwayException local) {
-                throw local;
+                return call.run();
             } catch (IOException | RuntimeException failure) {
                 String message = "cannot " + action + " " + this + ": " + explain(failure);
                 if (ExceptionUtils.findThrowable(failure, InterruptedException.class).isPresent()) {
@@ -148,9 +196,8 @@ public final class RemoteFolder implements Serializable {
                     // Without the cause, whose own texts may hold the secret.
                     throw new IOException(message);
                 }
-                LOG.info("Spillway {}. It tries again.", message);
+                LOG.debug("Spillway {}. It tries again.", message);
             }
-            onRetry.run();
             try {
                 Thread.sleep(FIRST_PAUSE_MILLIS << (attempt - 1));
             } catch (InterruptedException interrupted) {
@@ -161,28 +208,7 @@ public final class RemoteFolder implements Serializable {
         }
     }
 
-    /** Deletes the folder with all in it, and logs a failure, since nobody waits for this. */
-    public void delete() {
-        try {
-            deleteOrFail();
-        } catch (IOException failure) {
-            LOG.warn("Spillway {}. It stays until somebody deletes it.", failure.getMessage());
-        }
-    }
-
-    private void deleteOrFail() throws IOException {
-        call(
-                "delete",
-                () -> {},
-                files -> {
-                    if (!files.delete(path(), true) && files.exists(path())) {
-                        throw new IOException("it is still there");
-                    }
-                    return true;
-                });
-    }
-
-    private String explain(@Nullable Throwable failure) {
+    public String explain(@Nullable Throwable failure) {
         List<String> texts = new ArrayList<>();
         for (Throwable cause = failure;
                 cause != null && texts.size() < 4;
@@ -200,6 +226,11 @@ public final class RemoteFolder implements Serializable {
                             Objects.requireNonNullElse(secret.group(1), secret.group(2)), "***");
         }
         return safe;
+    }
+
+    /** With any secret in it. */
+    String uri() {
+        return uri;
     }
 
     @Override

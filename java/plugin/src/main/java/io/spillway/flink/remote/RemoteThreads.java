@@ -3,6 +3,7 @@ package io.spillway.flink.remote;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.apache.flink.annotation.Internal;
@@ -14,11 +15,8 @@ public final class RemoteThreads {
 
     private RemoteThreads() {}
 
-    /**
-     * As many as are needed, so that a call that hangs holds up no other. Callers bound their own.
-     */
-    public static ExecutorService onDemand() {
-        return Executors.newCachedThreadPool(RemoteThreads::newThread);
+    public static ScheduledExecutorService timers(int threads) {
+        return Executors.newScheduledThreadPool(threads, RemoteThreads::newThread);
     }
 
     public static ExecutorService atMost(int threads) {

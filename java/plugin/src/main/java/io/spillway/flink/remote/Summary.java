@@ -1,75 +1,58 @@
 package io.spillway.flink.remote;
 
-import java.io.BufferedInputStream;
-import java.io.BufferedOutputStream;
-import java.io.DataInputStream;
-import java.io.DataOutputStream;
 import java.io.IOException;
-import java.util.stream.LongStream;
+import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
-import java.util.zip.CheckedInputStream;
-import java.util.zip.CheckedOutputStream;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.core.fs.FSDataOutputStream;
-import org.apache.flink.core.fs.FileSystem;
-import org.apache.flink.core.fs.Path;
 import org.apache.flink.runtime.executiongraph.ResultPartitionBytes;
 
 /**
- * What job recovery needs to know of a copy whose TaskManager cannot tell it. It is written last.
+ * What job recovery needs to know of a copy whose TaskManager cannot tell it. It is written last: a
+ * version, the count of subpartitions, the bytes of each, and a check.
  */
 @Internal
 public final class Summary {
-    private static final String NAME = "summary";
+    static final String NAME = "summary";
+
     private static final int VERSION = 1;
+    private static final int OTHER_BYTES = 2 * Integer.BYTES + Long.BYTES;
+    private static final int MAX_BYTES = 16 << 20;
 
     private Summary() {}
 
-    public static void write(FileSystem files, RemoteFolder copy, ResultPartitionBytes sizes)
-            throws IOException {
-        CRC32C check = new CRC32C();
-        FSDataOutputStream file =
-                files.create(new Path(copy.path(), NAME), FileSystem.WriteMode.OVERWRITE);
-        try (var out =
-                new DataOutputStream(
-                        new CheckedOutputStream(new BufferedOutputStream(file), check))) {
-            out.writeInt(VERSION);
-            out.writeInt(sizes.getSubpartitionBytes().length);
-            for (long bytes : sizes.getSubpartitionBytes()) {
-                out.writeLong(bytes);
-            }
-            out.writeLong(check.getValue());
-        }
+    public static byte[] of(ResultPartitionBytes sizes) {
+        long[] each = sizes.getSubpartitionBytes();
+        ByteBuffer bytes = ByteBuffer.allocate(OTHER_BYTES + Long.BYTES * each.length);
+        bytes.putInt(VERSION).putInt(each.length).asLongBuffer().put(each);
+        return bytes.putLong(bytes.limit() - Long.BYTES, checkOf(bytes.array())).array();
     }
 
-    public static boolean exists(FileSystem files, RemoteFolder copy) throws IOException {
-        return files.exists(new Path(copy.path(), NAME));
+    public static boolean exists(RemoteFolder copy) throws IOException {
+        return copy.child(NAME).readOrFail(1).length > 0;
     }
 
-    public static ResultPartitionBytes read(FileSystem files, RemoteFolder copy)
-            throws IOException {
-        Path path = new Path(copy.path(), NAME);
-        if (!exists(files, copy)) {
+    public static ResultPartitionBytes read(RemoteFolder copy) throws IOException {
+        byte[] stored = copy.child(NAME).getUpTo(MAX_BYTES);
+        if (stored.length < OTHER_BYTES) {
             throw new RemoteFolder.Unrepeatable("it was never finished");
         }
-        CRC32C check = new CRC32C();
-        try (var in =
-                new DataInputStream(
-                        new CheckedInputStream(new BufferedInputStream(files.open(path)), check))) {
-            int version = in.readInt();
-            if (version != VERSION) {
-                throw new RemoteFolder.Unrepeatable(
-                        "its summary has the unknown version " + version);
-            }
-            // Grown as it is read, since the count is not checked yet.
-            var sizes = LongStream.builder();
-            for (int left = in.readInt(); left > 0; left--) {
-                sizes.add(in.readLong());
-            }
-            if (check.getValue() != in.readLong()) {
-                throw new RemoteFolder.Unrepeatable("its summary is damaged");
-            }
-            return new ResultPartitionBytes(sizes.build().toArray());
+        ByteBuffer bytes = ByteBuffer.wrap(stored);
+        int version = bytes.getInt();
+        if (version != VERSION) {
+            throw new RemoteFolder.Unrepeatable("its summary has the unknown version " + version);
         }
+        long[] each = new long[(stored.length - OTHER_BYTES) / Long.BYTES];
+        if (bytes.getInt() != each.length
+                || bytes.getLong(stored.length - Long.BYTES) != checkOf(stored)) {
+            throw new RemoteFolder.Unrepeatable("its summary is damaged");
+        }
+        bytes.asLongBuffer().get(each);
+        return new ResultPartitionBytes(each);
+    }
+
+    private static long checkOf(byte[] summary) {
+        CRC32C check = new CRC32C();
+        check.update(summary, 0, summary.length - Long.BYTES);
+        return check.getValue();
     }
 }

@@ -13,16 +13,24 @@ class RemoteFolderTest {
     @Test
     void anInterruptThatTheFileSystemSwallowsEndsTheRetries(@TempDir Path scratch) {
         RemoteFolder folder = RemoteFolder.unchecked(scratch.toUri().toString());
-        AtomicInteger retries = new AtomicInteger();
+        AtomicInteger attempts = new AtomicInteger();
         RemoteFolder.Call<Void> cancelled =
-                files -> {
+                () -> {
+                    attempts.incrementAndGet();
                     throw new IOException("aborted", new InterruptedException());
                 };
 
-        assertThatThrownBy(() -> folder.call("read", retries::incrementAndGet, cancelled))
-                .hasMessageContaining("aborted");
+        assertThatThrownBy(() -> folder.retry("read", cancelled)).hasMessageContaining("aborted");
 
         assertThat(Thread.interrupted()).isTrue();
-        assertThat(retries).hasValue(0);
+        assertThat(attempts).hasValue(1);
+    }
+
+    @Test
+    void uploadsToGoogleTakeAQuarterOfTheHeap() {
+        assertThat(RemoteAccess.maxPuts("gs", 512L << 20)).isEqualTo(1);
+        assertThat(RemoteAccess.maxPuts("gs", 2L << 30)).isEqualTo(7);
+        assertThat(RemoteAccess.maxPuts("gs", 64L << 30)).isEqualTo(RemoteAccess.MAX_PUTS);
+        assertThat(RemoteAccess.maxPuts("s3", 64L << 20)).isEqualTo(RemoteAccess.MAX_PUTS);
     }
 }

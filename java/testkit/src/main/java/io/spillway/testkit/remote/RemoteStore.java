@@ -29,7 +29,11 @@ public interface RemoteStore extends Closeable {
 
     /** How many partitions have a copy, or the start of one. */
     default long copies() throws IOException, InterruptedException {
-        return entries().stream().filter(entry -> entry.matches(".*/part-0(-.*)?")).count();
+        return entries().stream()
+                .filter(entry -> entry.matches(".*/part-[^/]*"))
+                .map(entry -> entry.substring(0, entry.lastIndexOf('/')))
+                .distinct()
+                .count();
     }
 
     default void awaitEmpty() throws Exception {

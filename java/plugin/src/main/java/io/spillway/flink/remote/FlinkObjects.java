@@ -1,0 +1,43 @@
+package io.spillway.flink.remote;
+
+import io.spillway.ObjectStore;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Map;
+
+/** Flink's file systems, as the four operations that the library needs. */
+final class FlinkObjects implements ObjectStore {
+    private final Staging staging;
+
+    FlinkObjects(Staging staging) {
+        this.staging = staging;
+    }
+
+    @Override
+    public OutputStream put(String run, String path) throws IOException {
+        staging.reserve();
+        return RemoteFolder.unchecked(run).child(path).put();
+    }
+
+    @Override
+    public InputStream get(String run, String path, long offset) throws IOException {
+        return RemoteFolder.unchecked(run).child(path).get(offset);
+    }
+
+    @Override
+    public Map<String, Long> list(String run, String path) throws IOException {
+        return RemoteFolder.unchecked(run).child(path).list();
+    }
+
+    @Override
+    public void delete(String run, String path) throws IOException {
+        RemoteFolder.unchecked(run).child(path).delete();
+    }
+
+    @Override
+    public String explain(String run, Throwable failure, boolean wasWriting) {
+        return (wasWriting ? staging.makeRoom() : "")
+                + RemoteFolder.unchecked(run).explain(failure);
+    }
+}
