@@ -13,9 +13,12 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamElementSerializer;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.StringData;
+import org.apache.flink.table.data.binary.BinaryArrayData;
 import org.apache.flink.table.data.binary.BinaryRowData;
 import org.apache.flink.table.data.writer.BinaryRowWriter;
+import org.apache.flink.table.runtime.typeutils.ArrayDataSerializer;
 import org.apache.flink.table.runtime.typeutils.BinaryRowDataSerializer;
+import org.apache.flink.table.types.logical.FloatType;
 
 /** The records that are shuffled. Rows have the bytes that a SQL job gives its exchanges. */
 public enum DataKind {
@@ -31,6 +34,10 @@ public enum DataKind {
     RANDOM(DataKind::random),
     /** A key and 1 MiB of text. */
     LARGE(DataKind::large),
+    /** A key and an array of 128 random floats, like an embedding. */
+    FLOATS(DataKind::floats),
+    /** A key and 499 columns of numbers and short words, of which 97% are null. */
+    SPARSE(DataKind::sparse),
     /** Two TPC-DS fact tables and two public data sets, each as SQL rows and as tuples. */
     STORE_SALES(() -> Tables.storeSales().asRows()),
     STORE_SALES_TUPLES(() -> Tables.storeSales().asTuples()),
@@ -65,6 +72,9 @@ public enum DataKind {
     private static final double TPCH_SCALE = 10;
     private static final long SEED = 1;
     private static final int LARGE_BYTES = 1 << 20;
+    private static final int FLOATS_PER_ROW = 128;
+    private static final int SPARSE_COLUMNS = 500;
+    private static final double SPARSE_NULL_SHARE = 0.97;
 
     @SuppressWarnings("ImmutableEnumChecker") // Method references hold no state.
     private final Sources sources;
@@ -148,6 +158,36 @@ public enum DataKind {
         };
     }
 
+    private static Source floats() {
+        SplittableRandom random = new SplittableRandom(SEED);
+        float[] values = new float[FLOATS_PER_ROW];
+        Row row = new Row(2);
+        return target -> {
+            for (int index = 0; index < values.length; index++) {
+                values[index] = (float) random.nextGaussian();
+            }
+            return row.bigint(random.nextLong(1L << 40)).floats(values).writeTo(target);
+        };
+    }
+
+    private static Source sparse() {
+        SplittableRandom random = new SplittableRandom(SEED);
+        Row row = new Row(SPARSE_COLUMNS);
+        return target -> {
+            row.bigint(random.nextLong(1L << 40));
+            for (int column = 1; column < SPARSE_COLUMNS; column++) {
+                if (random.nextDouble() < SPARSE_NULL_SHARE) {
+                    row.missing();
+                } else if (column % 4 == 0) {
+                    row.string("tag" + random.nextInt(1000));
+                } else {
+                    row.bigint(random.nextInt(1_000_000));
+                }
+            }
+            return row.writeTo(target);
+        };
+    }
+
     private static Source sixNumbers(int distinctRows) {
         SplittableRandom choices = new SplittableRandom(SEED);
         Row row = new Row(6);
@@ -185,6 +225,8 @@ public enum DataKind {
     /** Fills a row from left to right. Its first field is its key. */
     private static final class Row {
         private static final int DECIMAL_PRECISION = 15;
+        private static final ArrayDataSerializer FLOAT_ARRAYS =
+                new ArrayDataSerializer(new FloatType());
 
         private final BinaryRowData row;
         private final BinaryRowWriter writer;
@@ -215,6 +257,16 @@ public enum DataKind {
 
         Row string(String value) {
             writer.writeString(field++, StringData.fromString(value));
+            return this;
+        }
+
+        Row floats(float[] values) {
+            writer.writeArray(field++, BinaryArrayData.fromPrimitiveArray(values), FLOAT_ARRAYS);
+            return this;
+        }
+
+        Row missing() {
+            writer.setNullAt(field++);
             return this;
         }
 
