@@ -6,11 +6,11 @@ BENCH_JAVA = $(JAVA) -Xms3g -Xmx3g -XX:+AlwaysPreTouch -Dfile.encoding=UTF-8 $(J
 EXCHANGE_BENCHMARK = $(BENCH_JAVA) io.spillway.bench.exchange.ExchangeBenchmark
 
 # ARGS picks among the single partitions, and so leaves the exchanges out.
-bench: bench-classes ## Measure the shuffle beside Flink's own, in about 20 minutes (ARGS=--help)
+bench: bench-classes ## Measure the shuffle beside Flink's own, in about 35 minutes (ARGS=--help)
 	@$(BENCH_JAVA) io.spillway.bench.spi.ShuffleBenchmark $(ARGS)
 	@$(if $(ARGS),,$(EXCHANGE_BENCHMARK))
 
-bench-full: bench-classes ## The same for all data, widths and settings, in an hour or more
+bench-full: bench-classes ## The same for all data, widths and settings, in two hours or more
 	@$(BENCH_JAVA) io.spillway.bench.spi.ShuffleBenchmark --full $(ARGS)
 	@$(if $(ARGS),,$(EXCHANGE_BENCHMARK) --cells full --turns 3 --report target/bench/exchange-full.md)
 
@@ -20,7 +20,7 @@ bench-exchange: bench-classes ## Measure only the all-to-all exchanges (ARGS=--h
 bench-release: bench-classes ## Measure the release of a partition with 1,000 stalled consumers
 	@$(BENCH_JAVA) io.spillway.bench.spi.ReleaseBenchmark $(ARGS)
 
-bench-estimate: bench-classes bench-data ## Compare the LZ4 estimate with Flink's files (ARGS="MIB SUBPARTITIONS...")
+bench-estimate: bench-classes bench-data ## Compare the LZ4 estimate with Flink's files (ARGS=--help)
 	@$(BENCH_JAVA) io.spillway.bench.spi.EstimateBenchmark $(ARGS)
 
 plots: bench bench-disk ## Measure again, and draw the manual's plots

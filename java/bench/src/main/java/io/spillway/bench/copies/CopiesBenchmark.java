@@ -1,22 +1,22 @@
 package io.spillway.bench.copies;
 
-import static io.spillway.bench.spi.MarkdownTable.number;
+import static io.spillway.bench.harness.MarkdownTable.number;
 
 import io.spillway.bench.copies.CopiedExchange.Shape;
-import io.spillway.bench.jobs.Flags;
-import io.spillway.bench.jobs.Flags.Flag;
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.Machine;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Names;
+import io.spillway.bench.harness.Spread;
 import io.spillway.bench.spi.DataKind;
-import io.spillway.bench.spi.Machine;
-import io.spillway.bench.spi.MarkdownTable;
 import io.spillway.bench.spi.RecordPool;
-import io.spillway.bench.spi.Spread;
 import io.spillway.testkit.remote.RemoteStore;
 import io.spillway.testkit.spi.NodeOptions;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.configuration.Configuration;
@@ -46,6 +46,11 @@ public final class CopiesBenchmark {
     private static final Pattern CELL = Pattern.compile("(\\d+)x(\\d+)-(\\d+)m(?:/(\\d+))?");
     private static final double MIB = 1 << 20;
     private static final int POOL_BYTES = 256 << 20;
+    private static final double PART_MIB = 15.9;
+    private static final double SPAN_MIB = 72;
+
+    /** The formulas take the size of a partition before its encryption. */
+    private static final double ENCRYPTED_SIZE = 1.006;
 
     /**
      * Longer than a TaskManager keeps what it has fetched, so that each turn starts with nothing.
@@ -66,6 +71,7 @@ public final class CopiesBenchmark {
                     "writes",
                     "formula",
                     "listings",
+                    "formula",
                     "reads",
                     "for each pair",
                     "formula",
@@ -77,9 +83,7 @@ public final class CopiesBenchmark {
     private CopiesBenchmark(Flags flags, Path scratch) throws Exception {
         this.flags = flags;
         this.scratch = scratch;
-        records =
-                new RecordPool(
-                        DataKind.valueOf(flags.text(DATA).toUpperCase(Locale.ROOT)), POOL_BYTES);
+        records = new RecordPool(Names.parse(DataKind.class, flags.text(DATA)), POOL_BYTES);
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -179,8 +183,8 @@ public final class CopiesBenchmark {
     /** The formulas are those of {@code docs/remote.md}. */
     private void report(
             String kind, String cell, Shape shape, CopiedExchange exchange, List<Turn> turns) {
-        double partitionMib = exchange.storedBytes / MIB / shape.producers();
-        double spans = Math.ceil(partitionMib / 72);
+        double partitionMib = exchange.storedBytes / ENCRYPTED_SIZE / MIB / shape.producers();
+        double spans = Math.ceil(partitionMib / SPAN_MIB);
         double reads = Spread.of(turns, Turn::reads).median();
         Spread seconds = Spread.of(turns, Turn::seconds);
         Spread plain = Spread.of(turns, Turn::plainSeconds);
@@ -190,8 +194,9 @@ public final class CopiesBenchmark {
                 cell,
                 number(exchange.storedBytes / MIB, 0),
                 Long.toString(DistantFileSystem.WRITES.sum()),
-                "≤ " + number(shape.producers() * Math.floor(partitionMib / 16 + spans), 0),
+                "≤ " + number(shape.producers() * Math.floor(partitionMib / PART_MIB + spans), 0),
                 number(Spread.of(turns, Turn::listings).median(), 0),
+                "0",
                 number(reads, 0),
                 number(reads / shape.producers() / shape.readers(), 2),
                 "≤ " + number(spans + 2, 0),

@@ -1,5 +1,6 @@
 package io.spillway.bench.exchange;
 
+import io.spillway.bench.harness.Machine;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -10,25 +11,28 @@ import java.util.stream.Stream;
  *
  * @param kibEach what each producer writes
  * @param hosts how many other TaskManagers the producers are on; 0 puts them on the consumers' own
- * @param atOnce how many consumers read at a time
+ * @param atOnce how many consumers read at a time; as many producers write, up to one for each core
  * @param isCold whether the files leave the page cache between writing and reading
  */
 record Exchange(int producers, int consumers, int kibEach, int hosts, int atOnce, boolean isCold) {
     static final String GRAMMAR = "PRODUCERSxCONSUMERS-KIBk[-local|-onHOSTS][-byREADERS][-cold]";
 
-    static final Exchange SMALL = new Exchange(200, 200, 256, 1, 1, false);
-    static final Exchange SMALL_LOCAL = new Exchange(200, 200, 256, 0, 1, false);
-    static final Exchange MEDIUM = new Exchange(100, 100, 4096, 1, 1, false);
-    static final Exchange LARGE = new Exchange(1000, 1000, 1024, 1, 1, false);
+    private static final Exchange SMALL = new Exchange(200, 200, 256, 1, 1, false);
+    private static final Exchange SMALL_LOCAL = new Exchange(200, 200, 256, 0, 1, false);
+    private static final Exchange MEDIUM = new Exchange(100, 100, 4096, 1, 1, false);
+    private static final Exchange LARGE = new Exchange(1000, 1000, 1024, 1, 1, false);
 
     private static final List<Exchange> STANDARD =
             List.of(
                     SMALL,
+                    SMALL.readBy(Machine.CORES),
                     SMALL.readBy(8),
                     SMALL.cold(true),
                     SMALL_LOCAL,
+                    SMALL_LOCAL.readBy(Machine.CORES),
                     SMALL_LOCAL.cold(true),
                     MEDIUM,
+                    MEDIUM.readBy(Machine.CORES),
                     MEDIUM.readBy(8),
                     MEDIUM.cold(true));
 

@@ -1,11 +1,11 @@
 package io.spillway.bench.exchange;
 
-import io.spillway.bench.jobs.Flags;
-import io.spillway.bench.jobs.Flags.Flag;
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.Machine;
+import io.spillway.bench.harness.Names;
 import io.spillway.bench.spi.Contender;
 import io.spillway.bench.spi.DataKind;
-import io.spillway.bench.spi.Machine;
-import io.spillway.bench.spi.Names;
 import io.spillway.bench.spi.RecordPool;
 import io.spillway.bench.spi.Workload;
 import java.lang.management.ManagementFactory;
@@ -19,7 +19,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Measures all-to-all exchanges through Flink's shuffle interface. See {@code --help}. */
 public final class ExchangeBenchmark {
@@ -50,18 +49,11 @@ public final class ExchangeBenchmark {
 
     private ExchangeBenchmark(Flags flags) {
         this.flags = flags;
-        exchanges = list(flags.text(CELLS)).flatMap(Exchange::named).distinct().toList();
-        contenders =
-                list(flags.text(CONTENDERS))
-                        .map(name -> Names.parse(Contender.class, name))
-                        .distinct()
-                        .toList();
+        exchanges = flags.texts(CELLS).stream().flatMap(Exchange::named).distinct().toList();
+        contenders = flags.choices(CONTENDERS, Contender.class);
         data = Names.parse(DataKind.class, flags.text(DATA));
-        turns = flags.integer(TURNS);
-        warmUps = flags.integer(WARM_UPS);
-        if (turns < 1 || warmUps < 0) {
-            throw new IllegalArgumentException("--turns takes 1 or more, and --warm-ups 0 or more");
-        }
+        turns = flags.integer(TURNS, 1, 1000);
+        warmUps = flags.integer(WARM_UPS, 0, 1000);
         if (contenders.contains(Contender.PLAIN)) {
             throw new IllegalArgumentException("'plain' is no shuffle, and runs no exchange");
         }
@@ -78,10 +70,6 @@ public final class ExchangeBenchmark {
             return;
         }
         benchmark.measureAll();
-    }
-
-    private static Stream<String> list(String values) {
-        return Stream.of(values.split(",", -1));
     }
 
     private void measureAll() throws Exception {

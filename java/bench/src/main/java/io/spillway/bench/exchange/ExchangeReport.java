@@ -1,28 +1,18 @@
 package io.spillway.bench.exchange;
 
-import static io.spillway.bench.spi.MarkdownTable.number;
+import static io.spillway.bench.harness.MarkdownTable.number;
 
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Names;
+import io.spillway.bench.harness.Spread;
 import io.spillway.bench.spi.Contender;
-import io.spillway.bench.spi.MarkdownTable;
-import io.spillway.bench.spi.Names;
-import io.spillway.bench.spi.Spread;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
 
-/** The medians of each exchange, and each target beside its result. */
+/** The medians of each exchange, and their ratios against Flink. */
 final class ExchangeReport {
     private static final double MIB = 1 << 20;
-
-    /** Any other exchange must be no slower than on Flink. */
-    private static final Map<Exchange, Integer> SPEED_TARGETS =
-            Map.of(
-                    Exchange.SMALL, 3,
-                    Exchange.SMALL_LOCAL, 3,
-                    Exchange.MEDIUM, 3,
-                    Exchange.LARGE, 5);
-
-    private static final double SMALL_BYTES_TARGET = 0.7;
 
     private final MarkdownTable costs =
             new MarkdownTable(
@@ -40,18 +30,25 @@ final class ExchangeReport {
     private final MarkdownTable coldReads =
             new MarkdownTable(
                     "exchange", "shuffle", "disk reads", "MiB read", "total s on the limited disk");
-    private final MarkdownTable targets =
-            new MarkdownTable("exchange", "figure", "target", "measured", "met");
+    private final MarkdownTable ratios =
+            new MarkdownTable(
+                    "exchange",
+                    "speed, wall",
+                    "speed, CPU",
+                    "bytes on disk",
+                    "peak memory",
+                    "speed, limited disk",
+                    "disk reads");
     private boolean hasColdReads;
-    private boolean hasTargets;
+    private boolean hasRatios;
 
     void add(Exchange exchange, Map<Contender, List<Run>> runs) {
         runs.forEach((contender, turns) -> addFigures(exchange, contender, turns));
         List<Run> ours = runs.get(Contender.AUTO);
         List<Run> flink = runs.get(Contender.FLINK);
         if (ours != null && flink != null) {
-            hasTargets = true;
-            new Comparison(exchange, ours, flink).addTargets();
+            hasRatios = true;
+            addRatios(exchange, ours, flink);
         }
     }
 
@@ -66,8 +63,8 @@ final class ExchangeReport {
                             Run.LIMITED_REQUESTS_PER_SECOND,
                             Run.LIMITED_BYTES_PER_SECOND / 1_000_000));
         }
-        if (hasTargets) {
-            text.append("\n`auto` against Flink's default:\n\n").append(targets.render());
+        if (hasRatios) {
+            text.append("\n`auto` against Flink's default:\n\n").append(ratios.render());
         }
         return text.toString();
     }
@@ -97,6 +94,22 @@ final class ExchangeReport {
         }
     }
 
+    private void addRatios(Exchange exchange, List<Run> ours, List<Run> flink) {
+        boolean isCounted = exchange.isCold() && reachedTheDisk(ours) && reachedTheDisk(flink);
+        ratios.add(
+                exchange.name(),
+                ratio(flink, ours, Run::seconds),
+                ratio(flink, ours, run -> run.figures().cpuSeconds()),
+                ratio(ours, flink, run -> run.figures().diskBytes() / MIB),
+                ratio(ours, flink, run -> run.figures().peakMemoryBytes() / MIB),
+                isCounted ? ratio(flink, ours, Run::secondsOnLimitedDisk) : "",
+                isCounted ? ratio(ours, flink, ExchangeReport::diskReads) : "");
+    }
+
+    private static String ratio(List<Run> above, List<Run> below, ToDoubleFunction<Run> figure) {
+        return MarkdownTable.ratio(median(above, figure), median(below, figure));
+    }
+
     /** False on a file system with no device of its own, or one that lives in memory. */
     private static boolean reachedTheDisk(List<Run> turns) {
         return median(turns, ExchangeReport::diskReads) > 0;
@@ -108,48 +121,5 @@ final class ExchangeReport {
 
     private static double median(List<Run> turns, ToDoubleFunction<Run> figure) {
         return Spread.of(turns, figure).median();
-    }
-
-    private final class Comparison {
-        private final Exchange exchange;
-        private final List<Run> ours;
-        private final List<Run> flink;
-
-        Comparison(Exchange exchange, List<Run> ours, List<Run> flink) {
-            this.exchange = exchange;
-            this.ours = ours;
-            this.flink = flink;
-        }
-
-        void addTargets() {
-            faster("speed", Run::seconds, SPEED_TARGETS.getOrDefault(exchange, 1));
-            if (!exchange.isCold()) {
-                double bytesTarget = exchange.equals(Exchange.SMALL) ? SMALL_BYTES_TARGET : 1;
-                smaller("bytes on disk", run -> run.figures().diskBytes() / MIB, bytesTarget);
-            } else if (reachedTheDisk(ours) && reachedTheDisk(flink)) {
-                faster("speed, limited disk", Run::secondsOnLimitedDisk, 1);
-                smaller("disk reads", ExchangeReport::diskReads, 1);
-            }
-            smaller("peak memory", run -> run.figures().peakMemoryBytes() / MIB, 1);
-        }
-
-        private void faster(String label, ToDoubleFunction<Run> seconds, double target) {
-            double speed = median(flink, seconds) / median(ours, seconds);
-            add(label, "≥ ", target, speed, speed >= target);
-        }
-
-        private void smaller(String label, ToDoubleFunction<Run> size, double target) {
-            double share = median(ours, size) / median(flink, size);
-            add(label, "≤ ", target, share, share > 0 && share <= target);
-        }
-
-        private void add(String label, String bound, double target, double ratio, boolean met) {
-            targets.add(
-                    exchange.name(),
-                    label,
-                    bound + number(target, 2) + "×",
-                    number(ratio, 2) + "×",
-                    met ? "yes" : "**no**");
-        }
     }
 }

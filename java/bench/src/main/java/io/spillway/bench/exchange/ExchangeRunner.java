@@ -1,5 +1,6 @@
 package io.spillway.bench.exchange;
 
+import io.spillway.bench.harness.Machine;
 import io.spillway.bench.spi.Contender;
 import io.spillway.bench.spi.Cost;
 import io.spillway.bench.spi.Disk;
@@ -34,9 +35,6 @@ final class ExchangeRunner {
     private static final int SAMPLE_MILLIS = 20;
     private static final int CORES = Runtime.getRuntime().availableProcessors();
 
-    /** The network pool has the write memory of no more. */
-    private static final int MAX_WRITERS_AT_ONCE = 2;
-
     private final ScheduledExecutorService sampler =
             Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("sampler"));
     private final Path directory;
@@ -66,7 +64,10 @@ final class ExchangeRunner {
     Run run(Contender contender, Exchange exchange, Workload workload) throws Exception {
         // Flink sizes its Netty and disk thread pools by the slots, and advises a slot per core.
         NodeOptions options =
-                contender.options().with("taskmanager.numberOfTaskSlots", CORES).with(settings);
+                contender
+                        .options(Math.min(exchange.atOnce(), Machine.CORES))
+                        .with("taskmanager.numberOfTaskSlots", CORES)
+                        .with(settings);
         ResidentMemory memory = new ResidentMemory();
         List<ShuffleNode> nodes = new ArrayList<>();
         ExecutorService tasks =
@@ -120,7 +121,7 @@ final class ExchangeRunner {
                     schedule(
                             tasks,
                             exchange.producers(),
-                            Math.min(exchange.atOnce(), MAX_WRITERS_AT_ONCE),
+                            Math.min(exchange.atOnce(), Machine.CORES),
                             producer -> workload.write(producer, plan.startProducer(producer)));
             long diskBytes = nodes.stream().mapToLong(node -> node.files().bytes()).sum();
             if (exchange.isCold()) {

@@ -1,5 +1,6 @@
 package io.spillway.bench.jobs;
 
+import io.spillway.testkit.cluster.Manual;
 import io.spillway.testkit.jobs.EmbeddedCluster;
 import io.spillway.testkit.jobs.Settings;
 import java.io.IOException;
@@ -18,6 +19,11 @@ final class Contenders implements AutoCloseable {
 
     Contenders(Settings common) {
         this.common = common;
+    }
+
+    /** The README's install, with a release policy. */
+    static Settings releasePolicy(String policy) throws IOException {
+        return Manual.install().with("spillway.release-policy", policy);
     }
 
     void start(String name, Settings shuffle) throws Exception {

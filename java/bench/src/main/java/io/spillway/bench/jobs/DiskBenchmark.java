@@ -1,11 +1,14 @@
 package io.spillway.bench.jobs;
 
+import static io.spillway.bench.harness.MarkdownTable.ratio;
 import static io.spillway.bench.jobs.Contenders.FLINK;
 import static java.util.Objects.requireNonNull;
 
-import io.spillway.bench.jobs.Flags.Flag;
-import io.spillway.bench.spi.MarkdownTable;
-import io.spillway.bench.spi.Spread;
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.LinePlot;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Spread;
 import io.spillway.testkit.jobs.Await;
 import io.spillway.testkit.jobs.EmbeddedCluster;
 import io.spillway.testkit.jobs.RepartitionJob;
@@ -53,7 +56,7 @@ public final class DiskBenchmark {
         try (Contenders contenders = new Contenders(flags.settings())) {
             contenders.start(FLINK, Settings.DEFAULTS);
             for (String policy : List.of("scheduler", "consumed", "incremental")) {
-                contenders.start(policy, Settings.releasePolicy(policy));
+                contenders.start(policy, Contenders.releasePolicy(policy));
             }
             System.out.println("Warming up");
             for (String contender : contenders.names()) {
@@ -110,8 +113,8 @@ public final class DiskBenchmark {
                     table.add(
                             label(contender),
                             peak.format(0),
-                            Reports.ratio(peak.median(), scheduler),
-                            Reports.ratio(peak.median(), flink),
+                            ratio(peak.median(), scheduler),
+                            ratio(peak.median(), flink),
                             Spread.of(turns, Run::seconds).format(1));
                 });
         return table.render();

@@ -1,14 +1,18 @@
 package io.spillway.bench.jobs;
 
+import static io.spillway.bench.harness.MarkdownTable.ratio;
 import static io.spillway.bench.jobs.Contenders.FLINK;
 import static io.spillway.bench.jobs.Contenders.SPILLWAY;
-import static io.spillway.bench.spi.MarkdownTable.number;
 import static java.util.Objects.requireNonNull;
 
-import com.sun.management.OperatingSystemMXBean;
-import io.spillway.bench.jobs.Flags.Flag;
-import io.spillway.bench.spi.MarkdownTable;
-import io.spillway.bench.spi.Spread;
+import io.spillway.bench.harness.BarPlot;
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Names;
+import io.spillway.bench.harness.Spread;
+import io.spillway.bench.spi.Cost;
+import io.spillway.testkit.cluster.Manual;
 import io.spillway.testkit.jobs.Await;
 import io.spillway.testkit.jobs.EmbeddedCluster;
 import io.spillway.testkit.jobs.RepartitionJob;
@@ -17,12 +21,13 @@ import io.spillway.testkit.jobs.Settings;
 import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Tpch;
 import io.spillway.testkit.jobs.TpchData;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -30,22 +35,34 @@ import org.apache.flink.streaming.api.graph.StreamGraph;
 
 /** Times whole jobs, from submission to their end. Generating tables and planning are not timed. */
 public final class JobsBenchmark {
+    /** The lineitem rows of TPC-H, JSON in SQL rows, JSON as strings, and the TPC-H queries. */
+    private enum Job {
+        LINEITEM,
+        JSON_ROWS,
+        JSON_STRINGS,
+        TPCH
+    }
+
+    private static final Flag JOBS =
+            new Flag("jobs", "all", "all, or a list of: " + Names.ofAll(Job.class));
+    private static final Flag NO_HYBRID =
+            Flag.toggle("no-hybrid", "leave out Flink's hybrid shuffles");
+    private static final Flag JSON_MIB =
+            new Flag("json-mib", "1024", "how much JSON is repartitioned");
     private static final Flag SCALE = new Flag("scale", "1", "the TPC-H scale factor");
     private static final Flag TURNS =
-            new Flag("turns", "3", "measured runs of the repartition on each shuffle");
+            new Flag("turns", "3", "measured runs of each repartition on each shuffle");
     private static final Flag QUERY_TURNS =
             new Flag("query-turns", "2", "measured runs of each query on each shuffle");
     private static final Flag QUERIES =
-            new Flag("queries", "all", "all, none, or numbers with commas between");
+            new Flag("queries", "all", "all, or numbers with commas between");
     private static final Flag PARALLELISM =
-            new Flag("parallelism", "16", "the producers, and the consumers, of the repartition");
+            new Flag("parallelism", "16", "the producers, and the consumers, of each repartition");
 
     /** A warm-up is the same job at this fraction of the scale. */
     private static final int WARM_UP_DIVISOR = 20;
 
     private static final int SLOTS = 4;
-    private static final OperatingSystemMXBean SYSTEM =
-            ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
 
     private record Run(double seconds, double cpuSeconds, JobExecutionResult result)
             implements Turns.Timed {}
@@ -64,17 +81,30 @@ public final class JobsBenchmark {
 
     public static void main(String[] arguments) throws Exception {
         Flags flags =
-                new Flags("bench-jobs", arguments, SCALE, TURNS, QUERY_TURNS, QUERIES, PARALLELISM);
+                new Flags(
+                        "bench-jobs",
+                        arguments,
+                        JOBS,
+                        NO_HYBRID,
+                        JSON_MIB,
+                        SCALE,
+                        TURNS,
+                        QUERY_TURNS,
+                        QUERIES,
+                        PARALLELISM);
+        List<Job> jobs = flags.choices(JOBS, Job.class);
         Settings common =
                 Settings.DEFAULTS
                         .with("execution.batch.adaptive.auto-parallelism.max-parallelism", SLOTS)
                         .with(flags.settings());
         try (Contenders contenders = new Contenders(common)) {
             contenders.start(FLINK, Settings.DEFAULTS);
-            contenders.start(SPILLWAY, Settings.SPILLWAY);
-            contenders.start("hybrid, full", hybrid("FULL"));
-            contenders.start("hybrid, selective", hybrid("SELECTIVE"));
-            new JobsBenchmark(flags, contenders).measure();
+            contenders.start(SPILLWAY, Manual.install());
+            if (!flags.has(NO_HYBRID)) {
+                contenders.start("hybrid, full", hybrid("FULL"));
+                contenders.start("hybrid, selective", hybrid("SELECTIVE"));
+            }
+            new JobsBenchmark(flags, contenders).measure(jobs);
         }
     }
 
@@ -83,19 +113,23 @@ public final class JobsBenchmark {
                 "execution.batch-shuffle-mode", "ALL_EXCHANGES_HYBRID_" + kind);
     }
 
-    private void measure() throws Exception {
-        System.out.println("Generating TPC-H at scale " + scale);
-        Tpch.generate(scale);
+    private void measure(List<Job> jobs) throws Exception {
         markdown.append(
-                String.format(
-                        "TPC-H scale %s, scanned from memory, on two embedded TaskManagers of two slots. Medians of alternating turns, with the least and the most.%n",
-                        scale));
-        measureRepartition();
-        if (!flags.text(QUERIES).equals("none")) {
-            measureQueries(
-                    flags.text(QUERIES).equals("all")
-                            ? IntStream.rangeClosed(1, Tpch.QUERIES).boxed().toList()
-                            : flags.integers(QUERIES));
+                "Data is scanned from memory, on two embedded TaskManagers of two slots. Medians of alternating turns, with the least and the most. CPU seconds are the whole process's. A speed is Flink's seconds over the other's.\n");
+        for (Job job : jobs) {
+            System.out.println("Generating the data of " + Names.of(job));
+            switch (job) {
+                case LINEITEM -> measureLineitem();
+                case JSON_ROWS ->
+                        measureJson(job, "in SQL rows", JsonJob::planRows, JsonJob::expectedOfRows);
+                case JSON_STRINGS ->
+                        measureJson(
+                                job,
+                                "as strings",
+                                JsonJob::planStrings,
+                                JsonJob::expectedOfStrings);
+                case TPCH -> measureQueries();
+            }
         }
         Path files = contenders.cluster(FLINK).files().directory();
         Reports.write(
@@ -105,60 +139,88 @@ public final class JobsBenchmark {
                 BarPlot.render("Seconds for a whole job", 2, bars));
     }
 
-    private void measureRepartition() throws Exception {
+    private void measureLineitem() throws Exception {
         int parallelism = flags.integer(PARALLELISM);
-        RepartitionJob job =
-                new RepartitionJob(
-                        scale, TpchData.table("lineitem", scale).count(), 1, parallelism);
+        long rows = TpchData.table("lineitem", scale).count();
+        RepartitionJob job = new RepartitionJob(scale, rows, 1, parallelism);
+        warmUp(new RepartitionJob(scale, rows / 4, 1, parallelism)::plan);
+        measureRepartition(Job.LINEITEM, rows + " lineitem rows", job::plan, job.expected());
+    }
+
+    private void measureJson(
+            Job name,
+            String form,
+            BiConsumer<JsonJob, StreamExecutionEnvironment> plan,
+            Function<JsonJob, Tally> expected)
+            throws Exception {
+        JsonJob job =
+                JsonJob.ofBytes((long) flags.integer(JSON_MIB) << 20, flags.integer(PARALLELISM));
+        warmUp(
+                environment ->
+                        plan.accept(new JsonJob(job.lines() / 4, job.parallelism()), environment));
+        measureRepartition(
+                name,
+                flags.integer(JSON_MIB) + " MiB of JSON " + form,
+                environment -> plan.accept(job, environment),
+                expected.apply(job));
+    }
+
+    private void warmUp(Consumer<StreamExecutionEnvironment> job) throws Exception {
         for (String contender : contenders.names()) {
-            run(contender, new RepartitionJob(scale, job.rows() / 4, 1, parallelism)::plan);
+            run(contender, job);
         }
+    }
+
+    private void measureRepartition(
+            Job name, String data, Consumer<StreamExecutionEnvironment> job, Tally expected)
+            throws Exception {
         var runs =
                 Turns.take(
-                        "repartition",
+                        Names.of(name),
                         contenders.names(),
                         flags.integer(TURNS),
-                        contender -> run(contender, job::plan));
-
-        Tally expected = job.expected();
-        Map<String, Spread> seconds = plot("repartition", runs);
+                        contender -> run(contender, job));
+        plot(Names.of(name), runs);
+        List<Run> flink = requireNonNull(runs.get(FLINK));
         MarkdownTable table =
-                new MarkdownTable("shuffle", "seconds", "CPU seconds", "speed against Flink");
+                new MarkdownTable("shuffle", "seconds", "speed, wall", "CPU seconds", "speed, CPU");
         runs.forEach(
                 (contender, turns) -> {
                     turns.forEach(
                             run ->
                                     Reports.requireSame(
                                             expected, Tally.of(run.result()), contender));
-                    Spread wall = requireNonNull(seconds.get(contender));
+                    Spread wall = Spread.of(turns, Run::seconds);
+                    Spread cpu = Spread.of(turns, Run::cpuSeconds);
                     table.add(
                             contender,
                             wall.format(2),
-                            Spread.of(turns, Run::cpuSeconds).format(2),
-                            Reports.ratio(
-                                    requireNonNull(seconds.get(FLINK)).median(), wall.median()));
+                            ratio(Spread.of(flink, Run::seconds).median(), wall.median()),
+                            cpu.format(2),
+                            ratio(Spread.of(flink, Run::cpuSeconds).median(), cpu.median()));
                 });
         markdown.append(
                 String.format(
-                        "%nScan, repartition and count %d lineitem rows, at parallelism %d (%d turns):%n%n%s",
-                        job.rows(), parallelism, flags.integer(TURNS), table.render()));
+                        "%nScan, repartition and count %s, at parallelism %d (%d turns):%n%n%s",
+                        data, flags.integer(PARALLELISM), flags.integer(TURNS), table.render()));
     }
 
-    private void measureQueries(List<Integer> queries) throws Exception {
+    private void measureQueries() throws Exception {
+        List<Integer> queries =
+                flags.text(QUERIES).equals("all")
+                        ? IntStream.rangeClosed(1, Tpch.QUERIES).boxed().toList()
+                        : flags.integers(QUERIES);
+        Tpch.generate(scale);
         List<String> pair = List.of(FLINK, SPILLWAY);
         System.out.println("Warming up the queries");
         for (int query : queries) {
-            // The SQL operators are common to both, and each shuffle has run the repartition.
+            // The SQL operators are common to both, so the shuffles share the warm-up.
             String sql = Tpch.query(query);
             run(
                     pair.get(query % 2),
                     environment -> Tpch.plan(environment, scale / WARM_UP_DIVISOR, sql));
         }
-        MarkdownTable table =
-                new MarkdownTable(
-                        "query", "Flink, seconds", "Spillway, seconds", "speed against Flink");
-        double flinkTotal = 0;
-        double spillwayTotal = 0;
+        QueryTable table = new QueryTable();
         for (int query : queries) {
             String sql = Tpch.query(query);
             // Whichever shuffle runs a query first finds the JIT colder, so they share that.
@@ -180,27 +242,24 @@ public final class JobsBenchmark {
                                             Reports.requireSame(
                                                     expected, Rows.of(run.result()), contender)));
 
-            Map<String, Spread> seconds = plot("query " + query, runs);
-            Spread flink = requireNonNull(seconds.get(FLINK));
-            Spread spillway = requireNonNull(seconds.get(SPILLWAY));
+            plot("query " + query, runs);
             table.add(
-                    Integer.toString(query),
-                    flink.format(2),
-                    spillway.format(2),
-                    Reports.ratio(flink.median(), spillway.median()));
-            flinkTotal += flink.median();
-            spillwayTotal += spillway.median();
+                    query,
+                    times(requireNonNull(runs.get(FLINK))),
+                    times(requireNonNull(runs.get(SPILLWAY))));
         }
-        table.add(
-                "total",
-                number(flinkTotal, 2),
-                number(spillwayTotal, 2),
-                Reports.ratio(flinkTotal, spillwayTotal));
-        markdown.append("\nThe TPC-H queries (" + flags.integer(QUERY_TURNS) + " turns):\n\n")
-                .append(table.render());
+        markdown.append(
+                String.format(
+                        "%nThe TPC-H queries at scale %s (%d turns):%n%n%s",
+                        scale, flags.integer(QUERY_TURNS), table.render()));
     }
 
-    private Map<String, Spread> plot(String job, Map<String, List<Run>> runs) {
+    private static QueryTable.Times times(List<Run> turns) {
+        return new QueryTable.Times(
+                Spread.of(turns, Run::seconds), Spread.of(turns, Run::cpuSeconds).median());
+    }
+
+    private void plot(String job, Map<String, List<Run>> runs) {
         Map<String, Spread> seconds = new LinkedHashMap<>();
         for (String contender : contenders.names()) {
             List<Run> turns = runs.get(contender);
@@ -209,7 +268,6 @@ public final class JobsBenchmark {
             }
         }
         bars.put(job, seconds);
-        return seconds;
     }
 
     private Run run(String contender, Consumer<StreamExecutionEnvironment> job) throws Exception {
@@ -218,13 +276,13 @@ public final class JobsBenchmark {
         job.accept(environment);
         StreamGraph plan = environment.getStreamGraph();
 
-        long cpuBefore = SYSTEM.getProcessCpuTime();
+        double cpuBefore = Cost.processCpuSeconds();
         long start = System.nanoTime();
         JobExecutionResult result = environment.execute(plan);
         Run run =
                 new Run(
                         (System.nanoTime() - start) / 1e9,
-                        (SYSTEM.getProcessCpuTime() - cpuBefore) / 1e9,
+                        Cost.processCpuSeconds() - cpuBefore,
                         result);
         // The next run must not pay for this one's clean-up.
         Await.until("the job's files are deleted", () -> cluster.files().all().isEmpty());

@@ -1,12 +1,15 @@
 package io.spillway.bench.jobs;
 
+import static io.spillway.bench.harness.MarkdownTable.ratio;
 import static io.spillway.bench.jobs.Contenders.FLINK;
 import static io.spillway.bench.jobs.Contenders.SPILLWAY;
 import static java.util.Objects.requireNonNull;
 
-import io.spillway.bench.jobs.Flags.Flag;
-import io.spillway.bench.spi.MarkdownTable;
-import io.spillway.bench.spi.Spread;
+import io.spillway.bench.harness.BarPlot;
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Spread;
 import io.spillway.testkit.cluster.FlinkProcess;
 import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.StandaloneCluster;
@@ -110,9 +113,9 @@ public final class MemoryBenchmark {
                                 Integer.toString(mebibytes),
                                 name,
                                 MarkdownTable.number(peak, 0),
-                                Reports.ratio(peak, requireNonNull(peaks.get(FLINK)).most()),
+                                ratio(peak, requireNonNull(peaks.get(FLINK)).most()),
                                 seconds.format(1),
-                                Reports.ratio(
+                                ratio(
                                         seconds.median(),
                                         smallestSeconds.computeIfAbsent(
                                                 name, first -> seconds.median())));

@@ -2,7 +2,7 @@ package io.spillway.bench.jobs;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.spillway.bench.spi.Spread;
+import io.spillway.bench.harness.Spread;
 import io.spillway.testkit.cluster.NodeSpec;
 import java.io.BufferedReader;
 import java.io.IOException;

@@ -1,12 +1,15 @@
 package io.spillway.bench.jobs;
 
+import static io.spillway.bench.harness.MarkdownTable.ratio;
 import static io.spillway.bench.jobs.Contenders.FLINK;
 import static io.spillway.bench.jobs.Contenders.SPILLWAY;
 import static java.util.Objects.requireNonNull;
 
-import io.spillway.bench.jobs.Flags.Flag;
-import io.spillway.bench.spi.MarkdownTable;
-import io.spillway.bench.spi.Spread;
+import io.spillway.bench.harness.BarPlot;
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Spread;
 import io.spillway.testkit.cluster.FlinkProcess;
 import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.RestApi.Attempt;
@@ -124,8 +127,8 @@ public final class NetworkBenchmark {
         times.add(
                 flink.format(2),
                 spillway.format(2),
-                Reports.ratio(flink.median(), spillway.median()),
-                "≥ " + Reports.ratio(TARGET, 1),
+                ratio(flink.median(), spillway.median()),
+                "≥ " + ratio(TARGET, 1),
                 flink.median() >= TARGET * spillway.median() ? "yes" : "**no**");
         String conditions =
                 String.format(

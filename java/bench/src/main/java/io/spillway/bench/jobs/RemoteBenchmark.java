@@ -1,11 +1,16 @@
 package io.spillway.bench.jobs;
 
+import static io.spillway.bench.harness.MarkdownTable.ratio;
 import static io.spillway.bench.jobs.Contenders.FLINK;
 import static java.util.Objects.requireNonNull;
 
-import io.spillway.bench.jobs.Flags.Flag;
-import io.spillway.bench.spi.MarkdownTable;
-import io.spillway.bench.spi.Spread;
+import io.spillway.bench.harness.BarPlot;
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Spread;
+import io.spillway.bench.spi.Cost;
+import io.spillway.testkit.cluster.Manual;
 import io.spillway.testkit.jobs.Await;
 import io.spillway.testkit.jobs.EmbeddedCluster;
 import io.spillway.testkit.jobs.RepartitionJob;
@@ -18,6 +23,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.api.common.JobExecutionResult;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.fs.FileSystem;
@@ -34,8 +40,11 @@ public final class RemoteBenchmark {
     private static final Flag WARM_UPS = new Flag("warm-ups", "2", "runs before those");
     private static final Flag STORES =
             new Flag("stores", "file", "of file and s3, which needs S3=yes");
+    private static final Flag HEALTHY_ONLY =
+            Flag.toggle("healthy-only", "leave out the job that loses a TaskManager");
 
     private static final String NO_COPY = "Spillway, no copy";
+    private static final String NOT_ENCRYPTED = ", not encrypted";
     private static final String LOCAL_COPY = nameOf("file");
     private static final double HEALTHY_TARGET = 1.5;
     private static final double LOSS_TARGET = 2;
@@ -44,7 +53,7 @@ public final class RemoteBenchmark {
     private static final double SCALE = 0.25;
 
     /** The count is of bytes read from copies in a healthy job, and else of tasks redone. */
-    private record Run(double seconds, long count) implements Turns.Timed {}
+    private record Run(double seconds, double cpuSeconds, long count) implements Turns.Timed {}
 
     private final Flags flags;
     private final Contenders contenders;
@@ -59,7 +68,16 @@ public final class RemoteBenchmark {
     }
 
     public static void main(String[] arguments) throws Exception {
-        Flags flags = new Flags("bench-remote", arguments, MIB, TASKS, TURNS, WARM_UPS, STORES);
+        Flags flags =
+                new Flags(
+                        "bench-remote",
+                        arguments,
+                        MIB,
+                        TASKS,
+                        TURNS,
+                        WARM_UPS,
+                        STORES,
+                        HEALTHY_ONLY);
         Path scratch = Files.createTempDirectory("spillway-bench-");
         Contenders contenders = new Contenders(flags.settings());
         var benchmark = new RemoteBenchmark(flags, contenders, scratch);
@@ -67,7 +85,7 @@ public final class RemoteBenchmark {
             benchmark.start();
             benchmark.measure();
         } finally {
-            IOUtils.closeAll(benchmark.stores.values());
+            IOUtils.closeAll(Set.copyOf(benchmark.stores.values()));
             FileUtils.deleteDirectory(scratch.toFile());
         }
     }
@@ -78,14 +96,19 @@ public final class RemoteBenchmark {
 
     private void start() throws Exception {
         contenders.start(FLINK, Settings.DEFAULTS);
-        contenders.start(NO_COPY, Settings.SPILLWAY);
+        contenders.start(NO_COPY, Manual.install());
         for (String kind : flags.texts(STORES)) {
             RemoteStore store = RemoteStore.start(kind, scratch.resolve(kind));
             stores.put(nameOf(kind), store);
             // A MiniCluster leaves this to its caller.
             Configuration options = store.settings().with(flags.settings()).toConfiguration();
             FileSystem.initialize(options, PluginUtils.createPluginManagerFromRootFolder(options));
-            contenders.start(nameOf(kind), Settings.SPILLWAY.with(store.settings()));
+            Settings copying = Manual.install().with(store.settings());
+            contenders.start(nameOf(kind), copying);
+            stores.put(nameOf(kind) + NOT_ENCRYPTED, store);
+            contenders.start(
+                    nameOf(kind) + NOT_ENCRYPTED,
+                    copying.with("spillway.remote.encryption", false));
         }
     }
 
@@ -103,28 +126,40 @@ public final class RemoteBenchmark {
                         names,
                         flags.integer(TURNS),
                         name -> healthy(name, once, expected));
-        List<String> struck = names.stream().filter(name -> !name.equals(NO_COPY)).toList();
-        var loss =
-                Turns.take(
-                        "loss", struck, flags.integer(TURNS), name -> loss(name, twice, expected));
-
         String report =
                 String.format(
                         """
                         Shuffles of %d MiB of lineitem rows between %d tasks, on two embedded TaskManagers. \
-                        Each store is on the same machine. Medians of %d alternating turns.
+                        Each store is on the same machine. Medians of %d alternating turns. \
+                        CPU seconds are the whole process's, so they leave out an S3 server.
 
                         A healthy job of one shuffle:
 
                         %s
-                        A job of three stages that loses a TaskManager halfway through the last, and gets another at once:
+                        That job with encryption, against the same without:
 
                         %s""",
                         flags.integer(MIB),
                         flags.integer(TASKS),
                         flags.integer(TURNS),
                         table("healthy", healthy, "bytes read from copies", HEALTHY_TARGET),
-                        table("a TaskManager lost", loss, "finished tasks run again", LOSS_TARGET));
+                        encryptionTable(healthy));
+        if (!flags.has(HEALTHY_ONLY)) {
+            List<String> struck = names.stream().filter(name -> !name.equals(NO_COPY)).toList();
+            var loss =
+                    Turns.take(
+                            "loss",
+                            struck,
+                            flags.integer(TURNS),
+                            name -> loss(name, twice, expected));
+            report +=
+                    "\nA job of three stages that loses a TaskManager halfway through the last, and gets another at once:\n\n"
+                            + table(
+                                    "a TaskManager lost",
+                                    loss,
+                                    "finished tasks run again",
+                                    LOSS_TARGET);
+        }
         Reports.write("remote", scratch, report, BarPlot.render("A job's seconds", 1, bars));
     }
 
@@ -132,19 +167,24 @@ public final class RemoteBenchmark {
         EmbeddedCluster cluster = contenders.cluster(name);
         var environment = cluster.environment();
         job.plan(environment);
+        double cpuBefore = Cost.processCpuSeconds();
         JobExecutionResult result = environment.execute();
+        double cpuSeconds = Cost.processCpuSeconds() - cpuBefore;
         Reports.requireSame(expected, Tally.of(result), name);
         awaitIdle(name);
         return new Run(
                 result.getNetRuntime() / 1000.0,
+                cpuSeconds,
                 name.equals(FLINK) ? 0 : cluster.metrics().spillway("remoteBytesRead"));
     }
 
     private Run loss(String name, RepartitionJob job, Tally expected) throws Exception {
+        double cpuBefore = Cost.processCpuSeconds();
         TaskManagerLoss loss = TaskManagerLoss.strike(contenders.cluster(name), job, scratch);
+        double cpuSeconds = Cost.processCpuSeconds() - cpuBefore;
         Reports.requireSame(expected, loss.tally(), name);
         awaitIdle(name);
-        return new Run(loss.seconds(), loss.redone());
+        return new Run(loss.seconds(), cpuSeconds, loss.redone());
     }
 
     private void awaitIdle(String name) throws Exception {
@@ -158,9 +198,27 @@ public final class RemoteBenchmark {
         System.gc();
     }
 
+    private String encryptionTable(Map<String, List<Run>> runs) {
+        MarkdownTable table = new MarkdownTable("store", "seconds", "CPU seconds");
+        for (String kind : flags.texts(STORES)) {
+            List<Run> encrypted = requireNonNull(runs.get(nameOf(kind)));
+            List<Run> plain = requireNonNull(runs.get(nameOf(kind) + NOT_ENCRYPTED));
+            table.add(
+                    kind,
+                    ratio(
+                            Spread.of(encrypted, Run::seconds).median(),
+                            Spread.of(plain, Run::seconds).median()),
+                    ratio(
+                            Spread.of(encrypted, Run::cpuSeconds).median(),
+                            Spread.of(plain, Run::cpuSeconds).median()));
+        }
+        return table.render();
+    }
+
     private String table(String title, Map<String, List<Run>> runs, String counted, double target) {
         MarkdownTable table =
-                new MarkdownTable("shuffle", "seconds", "speed", counted, "target", "met");
+                new MarkdownTable(
+                        "shuffle", "seconds", "speed", "CPU seconds", counted, "target", "met");
         double flink = Spread.of(requireNonNull(runs.get(FLINK)), Run::seconds).median();
         Map<String, Spread> seconds = new LinkedHashMap<>();
         runs.forEach(
@@ -173,9 +231,10 @@ public final class RemoteBenchmark {
                     table.add(
                             name,
                             time.format(2),
-                            Reports.ratio(flink, time.median()),
+                            ratio(flink, time.median()),
+                            Spread.of(turns, Run::cpuSeconds).format(2),
                             Long.toString(count),
-                            hasTarget ? "≥ " + Reports.ratio(target, 1) + ", and 0" : "",
+                            hasTarget ? "≥ " + ratio(target, 1) + ", and 0" : "",
                             hasTarget ? met : "");
                 });
         bars.put(title, seconds);

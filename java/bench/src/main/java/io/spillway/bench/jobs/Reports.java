@@ -1,7 +1,6 @@
 package io.spillway.bench.jobs;
 
-import io.spillway.bench.spi.Machine;
-import io.spillway.bench.spi.MarkdownTable;
+import io.spillway.bench.harness.Machine;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,10 +19,6 @@ final class Reports {
                 Files.writeString(Files.createDirectories(DIRECTORY).resolve(name + ".md"), text);
         Path plot = Files.writeString(DIRECTORY.resolve(name + ".svg"), svg);
         System.out.println("\n" + text + "\nWrote " + table + " and " + plot);
-    }
-
-    static String ratio(double numerator, double denominator) {
-        return MarkdownTable.number(numerator / denominator, 2) + "×";
     }
 
     /** A wrong result makes any figure worthless, so it ends the benchmark. */

@@ -1,6 +1,8 @@
 package io.spillway.bench.jobs;
 
-import io.spillway.bench.spi.MarkdownTable;
+import static io.spillway.bench.harness.MarkdownTable.ratio;
+
+import io.spillway.bench.harness.MarkdownTable;
 import io.spillway.testkit.jobs.EmbeddedCluster;
 import io.spillway.testkit.jobs.RepartitionJob;
 import io.spillway.testkit.jobs.Sampler;
@@ -25,8 +27,8 @@ final class SharedScanDisk {
 
     /** Returns the report's section. */
     static String measure(RepartitionJob job, Settings common) throws Exception {
-        Run scheduler = run(job, Settings.releasePolicy("scheduler").with(common));
-        Run incremental = run(job, Settings.releasePolicy("incremental").with(common));
+        Run scheduler = run(job, Contenders.releasePolicy("scheduler").with(common));
+        Run incremental = run(job, Contenders.releasePolicy("incremental").with(common));
         double share = incremental.peakMebibytes / scheduler.peakMebibytes;
         MarkdownTable table =
                 new MarkdownTable(
@@ -37,8 +39,8 @@ final class SharedScanDisk {
                 "%nWith a remote copy. The first shuffle has a second reader, of which %d tasks fail in mid-read:%n%n%s%n`incremental` against `scheduler`: %s. The target is at most %s, with no producer run again: %s.%n",
                 FAILING_TASKS,
                 table.render(),
-                Reports.ratio(share, 1),
-                Reports.ratio(TARGET, 1),
+                ratio(share, 1),
+                ratio(TARGET, 1),
                 share <= TARGET && incremental.rerunProducers == 0 ? "met" : "**missed**");
     }
 

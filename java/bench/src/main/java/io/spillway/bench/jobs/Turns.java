@@ -32,7 +32,7 @@ final class Turns {
                 contender.getValue().add(run);
                 System.out.printf(
                         Locale.ROOT,
-                        "%-12s turn %d/%d  %-18s %6.2f s%n",
+                        "%-12s turn %d/%d  %-32s %6.2f s%n",
                         label,
                         turn,
                         turns,

@@ -1,12 +1,16 @@
 package io.spillway.bench.jobs;
 
+import static io.spillway.bench.harness.MarkdownTable.ratio;
 import static io.spillway.bench.jobs.Contenders.FLINK;
 import static io.spillway.bench.jobs.Contenders.SPILLWAY;
 import static java.util.Objects.requireNonNull;
 
-import io.spillway.bench.jobs.Flags.Flag;
-import io.spillway.bench.spi.MarkdownTable;
-import io.spillway.bench.spi.Spread;
+import io.spillway.bench.harness.BarPlot;
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Spread;
+import io.spillway.testkit.cluster.Manual;
 import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.StandaloneCluster;
 import io.spillway.testkit.jobs.Await;
@@ -43,7 +47,11 @@ public final class WideJobBenchmark {
         // From lib/, the table that the warm-up generates stays for the measured jobs.
         Settings common = flags.settings().with("classloader.resolve-order", "parent-first");
         NodeSpec flink = NodeSpec.STOCK.with(common).withJars(StandaloneCluster.jobJars());
-        NodeSpec spillway = NodeSpec.spillway().with(common).withJars(StandaloneCluster.jobJars());
+        NodeSpec spillway =
+                NodeSpec.spillway()
+                        .with(Manual.install())
+                        .with(common)
+                        .withJars(StandaloneCluster.jobJars());
 
         System.out.println("Starting two clusters");
         try (StandaloneCluster flinkCluster = new StandaloneCluster(DIRECTORY, flink);
@@ -85,8 +93,8 @@ public final class WideJobBenchmark {
                     Integer.toString(kib),
                     flink.format(2),
                     spillway.format(2),
-                    Reports.ratio(flink.median(), spillway.median()),
-                    "≥ " + Reports.ratio(TARGET, 1),
+                    ratio(flink.median(), spillway.median()),
+                    "≥ " + ratio(TARGET, 1),
                     flink.median() >= TARGET * spillway.median() ? "yes" : "**no**");
             bars.put(kib + " KiB", seconds);
         }

@@ -1,9 +1,10 @@
 package io.spillway.bench.spi;
 
+import io.spillway.bench.harness.Names;
 import java.util.Locale;
 
 /** One situation in which contenders are compared. */
-record Cell(DataKind data, int subpartitions, Channels channels, int writers, Cache cache) {
+record Cell(DataKind data, int subpartitions, Channels channels, Cache cache, Mode mode) {
     enum Channels {
         LOCAL,
         REMOTE
@@ -16,42 +17,47 @@ record Cell(DataKind data, int subpartitions, Channels channels, int writers, Ca
     }
 
     static final int HEADLINE_SUBPARTITIONS = 1000;
+    static final int LEAST_GATES = 16;
 
     Cell {
-        if (subpartitions < Workload.GATES || subpartitions > 32_768 || writers < 1) {
-            throw new IllegalArgumentException(
-                    "A run needs 16 to 32768 subpartitions, and at least one writer");
+        if (subpartitions < LEAST_GATES || subpartitions > 32_768) {
+            throw new IllegalArgumentException("A run needs 16 to 32768 subpartitions");
         }
     }
 
     static Cell headline(DataKind data) {
-        return new Cell(data, HEADLINE_SUBPARTITIONS, Channels.LOCAL, 1, Cache.WARM);
+        return new Cell(data, HEADLINE_SUBPARTITIONS, Channels.LOCAL, Cache.WARM, Mode.IDLE);
     }
 
     Cell withSubpartitions(int count) {
-        return new Cell(data, count, channels, writers, cache);
+        return new Cell(data, count, channels, cache, mode);
     }
 
-    Cell withWriters(int count) {
-        return new Cell(data, subpartitions, channels, count, cache);
+    Cell in(Mode other) {
+        return new Cell(data, subpartitions, channels, cache, other);
     }
 
     Cell remote() {
-        return new Cell(data, subpartitions, Channels.REMOTE, writers, cache);
+        return new Cell(data, subpartitions, Channels.REMOTE, cache, mode);
     }
 
     Cell cold() {
-        return new Cell(data, subpartitions, channels, writers, Cache.COLD);
+        return new Cell(data, subpartitions, channels, Cache.COLD, mode);
+    }
+
+    /** Enough for each reader to have one, as far as the subpartitions go. */
+    int gates() {
+        return Math.min(subpartitions, Math.max(LEAST_GATES, mode.tasks));
     }
 
     String label() {
         return String.format(
                 Locale.ROOT,
-                "%s, %d, %s%s%s",
+                "%s, %d, %s%s, %s",
                 Names.of(data),
                 subpartitions,
                 Names.of(channels),
-                writers == 1 ? "" : ", " + writers + " writers",
-                cache == Cache.WARM ? "" : ", cold");
+                cache == Cache.WARM ? "" : ", cold",
+                Names.of(mode));
     }
 }

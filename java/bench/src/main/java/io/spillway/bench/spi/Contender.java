@@ -1,6 +1,11 @@
 package io.spillway.bench.spi;
 
+import static java.util.Objects.requireNonNull;
+
+import io.spillway.bench.harness.Names;
 import io.spillway.testkit.spi.NodeOptions;
+import org.apache.flink.configuration.MemorySize;
+import org.apache.flink.util.MathUtils;
 
 /** A shuffle with its settings. Whatever is not set here has its default. */
 public enum Contender {
@@ -22,6 +27,7 @@ public enum Contender {
 
     private static final String FLINK_CODEC = "taskmanager.network.compression.codec";
     private static final String CODEC = "spillway.codec";
+    private static final int WRITERS_PER_POOL = 4;
 
     public NodeOptions options() {
         return switch (this) {
@@ -35,6 +41,17 @@ public enum Contender {
             case AUTO_TUNED -> tuned(NodeOptions.spillway());
             case PLAIN -> throw new IllegalStateException("Plain file I/O needs no shuffle");
         };
+    }
+
+    /**
+     * With the network memory of one more TaskManager for each four writers after the first four.
+     */
+    public NodeOptions options(int writers) {
+        NodeOptions options = options();
+        MemorySize pool =
+                MemorySize.parse(requireNonNull(options.values().get(NodeOptions.NETWORK_MEMORY)));
+        int pools = MathUtils.divideRoundUp(writers, WRITERS_PER_POOL);
+        return options.with(NodeOptions.NETWORK_MEMORY, pool.multiply(pools));
     }
 
     public boolean isFlink() {

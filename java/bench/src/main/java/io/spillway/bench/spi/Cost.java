@@ -20,13 +20,17 @@ public record Cost(double wallSeconds, double cpuSeconds, long heapBytes) {
     /** A thread takes its count of allocations with it when it ends, so the work must end none. */
     public static Cost of(Work work) throws Exception {
         long heapBefore = allocatedBytes();
-        long cpuBefore = SYSTEM.getProcessCpuTime();
+        double cpuBefore = processCpuSeconds();
         long start = System.nanoTime();
         work.run();
         return new Cost(
                 (System.nanoTime() - start) / 1e9,
-                (SYSTEM.getProcessCpuTime() - cpuBefore) / 1e9,
+                processCpuSeconds() - cpuBefore,
                 allocatedBytes() - heapBefore);
+    }
+
+    public static double processCpuSeconds() {
+        return SYSTEM.getProcessCpuTime() / 1e9;
     }
 
     private static long allocatedBytes() {

@@ -25,35 +25,46 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Which contenders run in which cells. */
 final class Plan {
-    /** The kinds over which the headline targets are averaged. */
+    /** The SQL rows that have a mean of their own. */
     static final List<DataKind> HEADLINE_DATA = List.of(LINEITEM, KEYS, LONGS);
 
-    static final List<DataKind> REAL_ROWS =
+    private static final List<DataKind> REAL_ROWS =
             List.of(
                     DataKind.STORE_SALES,
                     DataKind.CATALOG_SALES,
                     DataKind.FLIGHTS,
                     DataKind.CITIES);
-    static final List<DataKind> REAL_TUPLES =
+    private static final List<DataKind> REAL_TUPLES =
             List.of(
                     DataKind.STORE_SALES_TUPLES,
                     DataKind.CATALOG_SALES_TUPLES,
                     DataKind.FLIGHTS_TUPLES,
                     DataKind.CITIES_TUPLES);
-    static final List<DataKind> TEXT_DATA = List.of(TEXT, DataKind.JSON, DataKind.LOGS);
+    private static final List<DataKind> TEXT_DATA = List.of(TEXT, DataKind.JSON, DataKind.LOGS);
+
+    /** The kinds of the overall mean. The others are made to find weak spots. */
+    static final List<DataKind> MEAN_DATA =
+            Stream.of(HEADLINE_DATA, REAL_ROWS, REAL_TUPLES, TEXT_DATA)
+                    .flatMap(List::stream)
+                    .toList();
 
     private static final List<DataKind> MIXED_DATA =
             List.of(DataKind.MIXED, DataKind.MIXED_HOT, DataKind.MIXED_REPEATS);
-    private static final int SEVERAL_WRITERS = 4;
 
     private final Map<Cell, Set<Contender>> contenders = new LinkedHashMap<>();
+    private final List<Mode> modes;
 
-    /** Every cell that a target names, and random data. */
-    static Plan headline() {
-        Plan plan = new Plan();
+    Plan(List<Mode> modes) {
+        this.modes = modes;
+    }
+
+    /** Every kind of data but the largest records, read locally. */
+    static Plan headline(List<Mode> modes) {
+        Plan plan = new Plan(modes);
         for (DataKind data : HEADLINE_DATA) {
             plan.compare(Cell.headline(data), FLINK_ZSTD, FAST, SMALL);
         }
@@ -62,6 +73,8 @@ final class Plan {
         TEXT_DATA.forEach(data -> plan.compare(Cell.headline(data)));
         MIXED_DATA.forEach(data -> plan.compare(Cell.headline(data).withSubpartitions(16)));
         plan.compare(Cell.headline(RANDOM));
+        plan.compare(Cell.headline(DataKind.FLOATS), FAST);
+        plan.compare(Cell.headline(DataKind.SPARSE), FAST);
         return plan;
     }
 
@@ -69,8 +82,8 @@ final class Plan {
      * Six kinds of data at every width and over Netty. The whole product of the dimensions would
      * take hours, so the others vary one at a time, on the kinds where they matter most.
      */
-    static Plan full() {
-        Plan plan = headline();
+    static Plan full(List<Mode> modes) {
+        Plan plan = headline(modes);
         HEADLINE_DATA.forEach(data -> plan.compare(Cell.headline(data), FLINK_NONE));
         for (DataKind data : List.of(LINEITEM, KEYS, LONGS, TEXT, RANDOM, DataKind.LARGE)) {
             Cell cell = Cell.headline(data);
@@ -86,17 +99,19 @@ final class Plan {
         plan.compare(Cell.headline(TEXT), FLINK_ZSTD, FAST, SMALL);
         plan.compare(rows.withSubpartitions(16), FLINK_TUNED, AUTO_TUNED);
         plan.compare(rows.withSubpartitions(10_000).remote());
-        plan.compare(rows.withWriters(SEVERAL_WRITERS), FLINK_TUNED, AUTO_TUNED);
-        plan.compare(Cell.headline(LONGS).withWriters(SEVERAL_WRITERS).remote());
-        plan.compare(random.withWriters(SEVERAL_WRITERS));
         plan.compare(rows.cold(), MMAP, PLAIN);
-        plan.compare(rows.withSubpartitions(10_000).withWriters(SEVERAL_WRITERS).remote().cold());
+        plan.compare(rows.withSubpartitions(10_000).remote().cold());
         plan.compare(random.cold(), MMAP);
         return plan;
     }
 
+    /** Adds the cell once for each mode. */
     void add(Cell cell, Collection<Contender> more) {
-        contenders.computeIfAbsent(cell, absent -> EnumSet.noneOf(Contender.class)).addAll(more);
+        for (Mode mode : modes) {
+            contenders
+                    .computeIfAbsent(cell.in(mode), absent -> EnumSet.noneOf(Contender.class))
+                    .addAll(more);
+        }
     }
 
     /** Cells of one kind of data are neighbours, so that it is generated once. */

@@ -1,7 +1,13 @@
 package io.spillway.bench.spi;
 
-import static io.spillway.bench.spi.MarkdownTable.number;
+import static io.spillway.bench.harness.MarkdownTable.number;
 
+import io.spillway.bench.harness.Flags;
+import io.spillway.bench.harness.Flags.Flag;
+import io.spillway.bench.harness.Machine;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Names;
+import io.spillway.bench.harness.Spread;
 import io.spillway.bench.spi.Cell.Channels;
 import io.spillway.bench.spi.ReleaseRunner.Timing;
 import java.nio.file.Files;
@@ -12,13 +18,15 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import org.apache.commons.cli.CommandLine;
-import org.apache.commons.cli.DefaultParser;
-import org.apache.commons.cli.Options;
 
 /** Measures {@code ResultPartitionManager.releasePartition} while 1,000 consumers stall. */
 public final class ReleaseBenchmark {
     private record Case(Contender contender, Channels channels, int sizeMib) {}
+
+    private static final Flag MIB = new Flag("mib", "2048", "the size of the large partition");
+    private static final Flag TURNS = new Flag("turns", "15", "measured releases of each kind");
+    private static final Flag DIRECTORY =
+            new Flag("directory", "target/bench/files", "where shuffle files go");
 
     private static final int SMALL_MIB = 20;
     private static final int WARM_UP_TURNS = 3;
@@ -41,18 +49,13 @@ public final class ReleaseBenchmark {
     }
 
     public static void main(String[] arguments) throws Exception {
-        Options options =
-                new Options()
-                        .addOption(null, "mib", true, "the size of the large partition")
-                        .addOption(null, "turns", true, "measured releases of each kind")
-                        .addOption(null, "directory", true, "where shuffle files go");
-        CommandLine line = new DefaultParser().parse(options, arguments);
-        Path directory = Path.of(line.getOptionValue("directory", "target/bench/files"));
-        int turns = Integer.parseInt(line.getOptionValue("turns", "15"));
-        int largeMib = Integer.parseInt(line.getOptionValue("mib", "2048"));
-        if (turns < 1 || largeMib <= SMALL_MIB) {
-            throw new IllegalArgumentException("--turns must be positive, and --mib above 20");
+        Flags flags = new Flags("bench-release", arguments, MIB, TURNS, DIRECTORY);
+        if (!flags.settings().toMap().isEmpty()) {
+            throw new IllegalArgumentException("This benchmark takes no -D options");
         }
+        Path directory = Path.of(flags.text(DIRECTORY));
+        int turns = flags.integer(TURNS, 1, 1000);
+        int largeMib = flags.integer(MIB, SMALL_MIB + 1, 1 << 20);
 
         ReleaseBenchmark benchmark =
                 new ReleaseBenchmark(Files.createDirectories(directory), largeMib);

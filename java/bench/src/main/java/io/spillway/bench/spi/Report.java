@@ -1,12 +1,18 @@
 package io.spillway.bench.spi;
 
-import static io.spillway.bench.spi.MarkdownTable.number;
+import static io.spillway.bench.harness.MarkdownTable.number;
 
+import io.spillway.bench.harness.BarPlot;
+import io.spillway.bench.harness.MarkdownTable;
+import io.spillway.bench.harness.Names;
+import io.spillway.bench.harness.Spread;
 import io.spillway.bench.spi.Results.Row;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
-/** The results as Markdown. */
+/** The results as Markdown, and as a plot. */
 final class Report {
     private static final double MIB = 1 << 20;
 
@@ -17,7 +23,9 @@ final class Report {
             "on disk" is a share of the records' bytes. "memory" is the peak of network buffers in
             use plus the peak growth of the resident size outside the heap. "heap" is all Java
             allocation, set-up and the benchmark's own included: an object for each record would
-            add 16 or more. Each run reads through 16 gates, and hashes every byte that it reads.
+            add 16 or more. Each run reads through 16 gates or more, and hashes every byte that it
+            reads. "idle" is one writer and then one reader at a time, and "busy" is as many of
+            each as cores. CPU seconds are the whole process's, to the nearest 10 ms.
             Means are geometric, with 1,000 subpartitions.
             """;
 
@@ -34,14 +42,27 @@ final class Report {
         if (!cold.isEmpty()) {
             text.append("\n## Reads that reached the disk\n\n").append(diskReads(cold));
         }
-        text.append("\n## `auto` against Flink's default\n\n").append(Targets.renderKinds(results));
-        return text.append("\n## Targets\n\n").append(Targets.render(results)).toString();
+        text.append("\n## `auto` against Flink's default\n\n");
+        return text.append(Summary.render(results)).toString();
+    }
+
+    static String plot(Results results) {
+        Map<String, Map<String, Spread>> bars = new LinkedHashMap<>();
+        for (Row row : results.rows()) {
+            String share = number(row.shareOnDisk(), 2);
+            bars.computeIfAbsent(row.cell().label(), absent -> new LinkedHashMap<>())
+                    .put(
+                            Names.of(row.contender()) + ", " + share + " on disk",
+                            row.spread(Measurement::wallSeconds));
+        }
+        return BarPlot.render(
+                "Seconds to write and read, and the share of the bytes that is on disk", 2, bars);
     }
 
     private static String cells(Results results) {
         MarkdownTable table =
                 new MarkdownTable(
-                        "data, subpartitions",
+                        "case",
                         "contender",
                         "write s",
                         "read s",
@@ -67,7 +88,7 @@ final class Report {
                     times(
                             results.ratio(
                                     row.cell(), Measurement::cpuSeconds, ours.baseline(), ours)),
-                    number(row.median(Measurement::diskBytes) / (double) row.rawBytes(), 3),
+                    number(row.shareOnDisk(), 3),
                     number(row.median(Measurement::peakMemoryBytes) / MIB, 0),
                     number(row.median(Measurement::heapBytes) / row.records(), 2));
         }
@@ -75,8 +96,7 @@ final class Report {
     }
 
     private static String diskReads(List<Row> rows) {
-        MarkdownTable table =
-                new MarkdownTable("data, subpartitions", "contender", "reads", "mean KiB", "MiB");
+        MarkdownTable table = new MarkdownTable("case", "contender", "reads", "mean KiB", "MiB");
         for (Row row : rows) {
             Spread count = row.spread(run -> run.diskReads().count());
             double bytes = row.median(run -> run.diskReads().bytes());

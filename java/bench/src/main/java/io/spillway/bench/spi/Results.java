@@ -1,5 +1,6 @@
 package io.spillway.bench.spi;
 
+import io.spillway.bench.harness.Spread;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -17,6 +18,10 @@ final class Results {
         double median(ToDoubleFunction<Measurement> figure) {
             return spread(figure).median();
         }
+
+        double shareOnDisk() {
+            return median(Measurement::diskBytes) / (double) rawBytes;
+        }
     }
 
     private final List<Row> rows = new ArrayList<>();
@@ -27,10 +32,6 @@ final class Results {
 
     List<Row> rows() {
         return List.copyOf(rows);
-    }
-
-    List<Cell> cells() {
-        return rows.stream().map(Row::cell).distinct().toList();
     }
 
     /** One contender's median over another's, if both ran in the cell. */

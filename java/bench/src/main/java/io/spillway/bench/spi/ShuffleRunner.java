@@ -1,5 +1,6 @@
 package io.spillway.bench.spi;
 
+import io.spillway.bench.harness.Machine;
 import io.spillway.testkit.spi.NodeOptions;
 import io.spillway.testkit.spi.Output;
 import io.spillway.testkit.spi.ShuffleNode;
@@ -25,29 +26,26 @@ final class ShuffleRunner {
     private static final int SAMPLE_MILLIS = 20;
 
     private final ExecutorService tasks =
-            Executors.newFixedThreadPool(2 * Workload.GATES, new ExecutorThreadFactory("task"));
+            Executors.newFixedThreadPool(
+                    Math.max(Cell.LEAST_GATES, Machine.CORES), new ExecutorThreadFactory("task"));
     private final ScheduledExecutorService sampler =
             Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("sampler"));
     private final Path directory;
     private final Disk disk;
     private final Map<String, String> settings;
-    private final Semaphore readerSlots;
 
-    ShuffleRunner(Path directory, Map<String, String> settings, int readers) throws IOException {
+    ShuffleRunner(Path directory, Map<String, String> settings) throws IOException {
         this.directory = directory;
         this.disk = new Disk(directory);
         this.settings = settings;
-        this.readerSlots = new Semaphore(readers, true);
     }
 
     Measurement run(Contender contender, Cell cell, Workload workload) throws Exception {
         // Flink sizes its Netty and disk thread pools by the slots, and advises a slot per core.
         NodeOptions options =
                 contender
-                        .options()
-                        .with(
-                                "taskmanager.numberOfTaskSlots",
-                                Runtime.getRuntime().availableProcessors())
+                        .options(cell.mode().tasks)
+                        .with("taskmanager.numberOfTaskSlots", Machine.CORES)
                         .with(settings);
         ResidentMemory memory = new ResidentMemory();
         try (ShuffleNode producer = new ShuffleNode(options, directory)) {
@@ -68,7 +66,7 @@ final class ShuffleRunner {
         ShuffleNode consumer = nodes.get(nodes.size() - 1);
         // Untimed, because the first output makes Flink allocate its read memory, once for good.
         List<Output> outputs = new ArrayList<>();
-        for (int writer = 0; writer < cell.writers(); writer++) {
+        for (int writer = 0; writer < cell.mode().tasks; writer++) {
             outputs.add(producer.createOutput(cell.subpartitions()));
         }
 
@@ -82,13 +80,18 @@ final class ShuffleRunner {
         try {
             Cost write =
                     inParallel(
-                            cell.writers(), writer -> workload.write(writer, outputs.get(writer)));
+                            cell.mode().tasks,
+                            writer -> workload.write(writer, outputs.get(writer)));
             long diskBytes = producer.files().bytes();
             if (cell.cache() == Cell.Cache.COLD) {
                 Disk.evict(producer.files().list());
             }
             Disk.Reads readsBefore = disk.reads();
-            Cost read = inParallel(Workload.GATES, gate -> read(workload, gate, outputs, consumer));
+            Semaphore readerSlots = new Semaphore(cell.mode().tasks, true);
+            Cost read =
+                    inParallel(
+                            cell.gates(),
+                            gate -> read(workload, gate, outputs, consumer, readerSlots));
 
             // A network pool is resident whole from the start: count only what was taken from it.
             long idleNetworkBytes =
@@ -105,7 +108,12 @@ final class ShuffleRunner {
         }
     }
 
-    private void read(Workload workload, int gate, List<Output> outputs, ShuffleNode consumer)
+    private static void read(
+            Workload workload,
+            int gate,
+            List<Output> outputs,
+            ShuffleNode consumer,
+            Semaphore readerSlots)
             throws Exception {
         readerSlots.acquire();
         try {

@@ -27,7 +27,7 @@ import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMap
 import org.jspecify.annotations.Nullable;
 
 /** The tables that stand for real data. {@code make/bench-data.mk} fetches the public ones. */
-final class Tables {
+public final class Tables {
     private static final File DIRECTORY =
             new File(System.getProperty("spillway.bench.data", "target/bench/data"));
     private static final double TPCDS_SCALE = 10;
@@ -99,10 +99,11 @@ final class Tables {
     /** The same places, each as one line of JSON. */
     static Table citiesAsJson() throws IOException {
         return table(
-                List.of(STRING),
-                0,
-                cityObjects(),
-                city -> new ArrayList<>(List.of(city.toString())));
+                List.of(STRING), 0, jsonLines().stream(), line -> new ArrayList<>(List.of(line)));
+    }
+
+    public static List<String> jsonLines() throws IOException {
+        return cityObjects().map(JsonNode::toString).toList();
     }
 
     private static Stream<JsonNode> cityObjects() throws IOException {

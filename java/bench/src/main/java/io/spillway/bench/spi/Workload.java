@@ -14,8 +14,6 @@ import org.apache.flink.runtime.io.network.partition.consumer.InputGate;
 
 /** A pool's records dealt out to writers and subpartitions, and what each gate must receive. */
 public final class Workload {
-    static final int GATES = 16;
-
     /** The records of a batch go out in one call, which the JIT compiles as a whole method. */
     private static final int BATCH_RECORDS = 1024;
 

@@ -30,10 +30,16 @@ public final class Manual {
 
     /** What the README adds to {@code config.yaml}: its one line, and the restart lines. */
     public static Settings installLines() throws IOException {
+        return install().with(settingsOf(block("README.md", "restart-strategy.type: ")));
+    }
+
+    /** The README's block that switches Spillway on, without the lines that it only advises. */
+    public static Settings install() throws IOException {
+        return settingsOf(block("README.md", "shuffle-service-factory.class: "));
+    }
+
+    private static Settings settingsOf(String lines) {
         Settings settings = Settings.DEFAULTS;
-        String lines =
-                block("README.md", "shuffle-service-factory.class: ")
-                        + block("README.md", "restart-strategy.type: ");
         for (String line : lines.lines().toList()) {
             if (!line.isEmpty() && !line.startsWith("#")) {
                 Matcher option = OPTION.matcher(line);

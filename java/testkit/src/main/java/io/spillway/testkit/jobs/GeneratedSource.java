@@ -22,20 +22,20 @@ import org.jspecify.annotations.Nullable;
  * A batch source in which each subtask makes a fixed share of the records. With Flink's own
  * generators the first subtasks to start take all the splits, and the others produce nothing.
  */
-final class GeneratedSource<T>
+public final class GeneratedSource<T>
         implements Source<T, GeneratedSource.Nothing, GeneratedSource.Nothing>,
                 DynamicParallelismInference {
     private static final long serialVersionUID = 1;
 
     /** Gives the same records whenever it is asked for the same share. */
-    interface Shares<T> extends Serializable {
+    public interface Shares<T> extends Serializable {
         Iterator<T> share(int index, int count);
     }
 
     private final Shares<T> shares;
     private final int usefulParallelism;
 
-    GeneratedSource(Shares<T> shares, int usefulParallelism) {
+    public GeneratedSource(Shares<T> shares, int usefulParallelism) {
         this.shares = shares;
         this.usefulParallelism = usefulParallelism;
     }
@@ -79,7 +79,7 @@ final class GeneratedSource<T>
     }
 
     /** Stands for both the splits and the enumerator's state. */
-    record Nothing() implements SourceSplit {
+    public record Nothing() implements SourceSplit {
         @Override
         public String splitId() {
             return "";

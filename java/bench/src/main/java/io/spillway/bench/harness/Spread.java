@@ -1,4 +1,4 @@
-package io.spillway.bench.spi;
+package io.spillway.bench.harness;
 
 import java.util.Collection;
 import java.util.Locale;

@@ -1,4 +1,4 @@
-package io.spillway.bench.spi;
+package io.spillway.bench.harness;
 
 import java.util.Arrays;
 import java.util.Locale;

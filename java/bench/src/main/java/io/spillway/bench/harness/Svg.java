@@ -1,4 +1,4 @@
-package io.spillway.bench.jobs;
+package io.spillway.bench.harness;
 
 import java.util.Locale;
 
@@ -7,16 +7,22 @@ final class Svg {
     static final int WIDTH = 900;
 
     /** Grey is Flink's, which always comes first. */
-    private static final String[] COLOURS = {"#6b7280", "#1565c0", "#b8860b", "#2e7d32"};
+    private static final String[] COLOURS = {
+        "#6b7280", "#1565c0", "#b8860b", "#2e7d32", "#6a1b9a", "#c62828"
+    };
 
     private final StringBuilder shapes = new StringBuilder();
 
     Svg(String title) {
-        text(16, 24, "start", "<tspan font-weight='bold'>" + title + "</tspan>");
+        heading(24, title);
     }
 
     static String colour(int series) {
-        return COLOURS[series % COLOURS.length];
+        return series == 0 ? COLOURS[0] : COLOURS[1 + (series - 1) % (COLOURS.length - 1)];
+    }
+
+    void heading(double y, String words) {
+        text(16, y, "start", "<tspan font-weight='bold'>" + words + "</tspan>");
     }
 
     void text(double x, double y, String anchor, String markup) {

@@ -1,4 +1,4 @@
-package io.spillway.bench.spi;
+package io.spillway.bench.harness;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -7,6 +7,8 @@ import org.apache.flink.runtime.util.EnvironmentInformation;
 
 /** What a reader needs to know of where figures were measured. */
 public final class Machine {
+    public static final int CORES = Runtime.getRuntime().availableProcessors();
+
     private Machine() {}
 
     public static String describe(Path directory) throws IOException {
@@ -22,7 +24,7 @@ public final class Machine {
                 System.getProperty("java.version"),
                 System.getProperty("os.version"),
                 Files.getFileStore(directory).type(),
-                Runtime.getRuntime().availableProcessors(),
+                CORES,
                 processor);
     }
 }

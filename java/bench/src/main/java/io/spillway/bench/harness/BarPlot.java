@@ -1,12 +1,11 @@
-package io.spillway.bench.jobs;
+package io.spillway.bench.harness;
 
-import static io.spillway.bench.spi.MarkdownTable.number;
+import static io.spillway.bench.harness.MarkdownTable.number;
 
-import io.spillway.bench.spi.Spread;
 import java.util.Map;
 
 /** Groups of bars, each a median with a whisker from the least to the most. */
-final class BarPlot {
+public final class BarPlot {
     private static final int LEFT = 220;
     private static final int SPAN = 600;
     private static final int LINE = 15;
@@ -14,7 +13,8 @@ final class BarPlot {
     private BarPlot() {}
 
     /** The maps go from a group's name to its bars, and from a bar's name to its figure. */
-    static String render(String title, int decimals, Map<String, Map<String, Spread>> groups) {
+    public static String render(
+            String title, int decimals, Map<String, Map<String, Spread>> groups) {
         Svg svg = new Svg(title);
         double scale =
                 SPAN
@@ -25,7 +25,8 @@ final class BarPlot {
                                 .orElse(1);
         double top = 40;
         for (var group : groups.entrySet()) {
-            svg.text(16, top + LINE - 4, "start", group.getKey());
+            svg.heading(top + LINE - 4, group.getKey());
+            top += LINE;
             int series = 0;
             for (var bar : group.getValue().entrySet()) {
                 Spread figure = bar.getValue();

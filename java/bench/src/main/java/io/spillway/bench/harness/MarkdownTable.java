@@ -1,4 +1,4 @@
-package io.spillway.bench.spi;
+package io.spillway.bench.harness;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -17,6 +17,10 @@ public final class MarkdownTable {
 
     public static String number(double value, int decimals) {
         return String.format(Locale.ROOT, "%." + decimals + "f", value);
+    }
+
+    public static String ratio(double numerator, double denominator) {
+        return number(numerator / denominator, 2) + "×";
     }
 
     public void add(String... cells) {

@@ -1,4 +1,4 @@
-package io.spillway.bench.jobs;
+package io.spillway.bench.harness;
 
 import io.spillway.testkit.jobs.Sampler.Sample;
 import java.util.List;
@@ -7,19 +7,20 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
 
 /** Bytes over time, one line for each contender. */
-final class LinePlot {
+public final class LinePlot {
     private static final int LEFT = 70;
     private static final int RIGHT = 700;
     private static final int TOP = 50;
     private static final int BOTTOM = 330;
     private static final int MOST_TICKS = 8;
+    private static final double MIB = 1 << 20;
 
     private LinePlot() {}
 
-    static String render(String title, Map<String, List<Sample>> lines) {
+    public static String render(String title, Map<String, List<Sample>> lines) {
         Svg svg = new Svg(title);
         double seconds = most(lines, Sample::seconds);
-        double mebibytes = most(lines, sample -> sample.bytes() / Reports.MIB);
+        double mebibytes = most(lines, sample -> sample.bytes() / MIB);
         double xScale = (RIGHT - LEFT) / seconds;
         double yScale = (BOTTOM - TOP) / mebibytes;
         for (long tick = 0; tick <= mebibytes; tick += tickStep(mebibytes)) {
@@ -41,7 +42,7 @@ final class LinePlot {
                                     sample ->
                                             DoubleStream.of(
                                                     LEFT + sample.seconds() * xScale,
-                                                    BOTTOM - sample.bytes() / Reports.MIB * yScale))
+                                                    BOTTOM - sample.bytes() / MIB * yScale))
                             .toArray());
             double legend = TOP + 20.0 * series++;
             svg.line(colour, 2, RIGHT + 20, legend, RIGHT + 40, legend);

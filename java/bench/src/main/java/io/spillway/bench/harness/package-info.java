@@ -1,0 +1,2 @@
+/** What all benchmarks share: the command line, tables and plots. */
+package io.spillway.bench.harness;
