@@ -38,7 +38,7 @@ final class HostStream implements Source {
 
     Phase phase = Phase.CONNECTING;
 
-    /** Ticks of the deadline since the host was last heard. */
+    /** The window's ticks since the host was last heard. */
     int silentTicks;
 
     private final HostWindow window;

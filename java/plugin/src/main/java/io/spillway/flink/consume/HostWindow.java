@@ -9,6 +9,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.flink.runtime.clusterframework.types.ResourceID;
 import org.apache.flink.runtime.io.network.buffer.Buffer;
 
@@ -20,6 +23,12 @@ final class HostWindow implements Feeder {
     /** How many hosts a gate reads at a time. */
     static final int SIZE = 16;
 
+    /**
+     * After as many ticks in a row without a word, a host has been silent for the whole timeout. A
+     * pause of this process, however long, is one tick, and so is not held against the host.
+     */
+    private static final int TICKS = 6;
+
     final Inputs inputs;
     final TaskInputs task;
     final InnerGate inner;
@@ -28,7 +37,8 @@ final class HostWindow implements Feeder {
 
     private final boolean consumes;
     private final Runnable wake;
-    private final Deadline deadline;
+    private final Future<?> timer;
+    private final AtomicBoolean hasTicked = new AtomicBoolean();
     private final List<HostStream> hosts = new ArrayList<>();
     private final Queue<HostStream> waiting = new ArrayDeque<>();
     private final List<HostStream> streaming = new ArrayList<>(SIZE);
@@ -43,7 +53,16 @@ final class HostWindow implements Feeder {
         this.wake = wake;
         hasCopies = inputs.areCopied();
         consumes = inputs.areConsumed(task.reruns);
-        deadline = new Deadline(task.backend.hostTimeout, task.backend.timers, wake);
+        // The first tick may come at once after a word.
+        long millis = Math.max(1, task.backend.hostTimeout.toMillis() / (TICKS - 1));
+        timer =
+                task.backend.timers.scheduleWithFixedDelay(
+                        this::tick, millis, millis, TimeUnit.MILLISECONDS);
+    }
+
+    private void tick() {
+        hasTicked.set(true);
+        wake.run();
     }
 
     void open(Map<ResourceID, int[]> channelsByHost, Arrivals arrivals) throws IOException {
@@ -99,7 +118,7 @@ final class HostWindow implements Feeder {
 
     @Override
     public boolean poll(Arrivals arrivals) throws IOException {
-        boolean hasArrived = deadline.takeTick() && countSilence(arrivals);
+        boolean hasArrived = hasTicked.getAndSet(false) && countSilence(arrivals);
         fill();
         while (!hasArrived && !withNews.isEmpty()) {
             HostStream host = withNews.remove();
@@ -148,11 +167,11 @@ final class HostWindow implements Feeder {
                 quiet.add(host);
             }
         }
-        if (quiet.stream().noneMatch(host -> host.silentTicks >= Deadline.TICKS)) {
+        if (quiet.stream().noneMatch(host -> host.silentTicks >= TICKS)) {
             return hasGivenUp;
         }
         // Hosts that froze together were last heard up to a tick apart, and cost one restart.
-        quiet.removeIf(host -> host.silentTicks < Deadline.TICKS - (hasCopies ? 0 : 1));
+        quiet.removeIf(host -> host.silentTicks < TICKS - (hasCopies ? 0 : 1));
         quiet.forEach(host -> task.connections.noteLost(host.taskManager));
         for (HostStream host : quiet) {
             arrivals.onLost(host, failures.silent(host, hasCopies ? List.of(host) : quiet));
@@ -170,7 +189,7 @@ final class HostWindow implements Feeder {
 
     @Override
     public void close() {
-        deadline.close();
+        timer.cancel(false);
         hosts.forEach(HostStream::abandon);
     }
 }
