@@ -32,10 +32,10 @@ class MisuseTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"plenty", "-1g"})
+    @ValueSource(strings = {"plenty", "-1g", "200", "250Gi"})
     void aBadQuotaStopsTheStartWithItsKey(String value) {
         assertThatThrownBy(() -> nodes.start(SPILLWAY.with("spillway.disk.max-size", value)))
-                .hasMessageContainingAll("spillway.disk.max-size", value);
+                .hasMessageContainingAll("spillway.disk.max-size", value, "gb");
     }
 
     @ParameterizedTest
