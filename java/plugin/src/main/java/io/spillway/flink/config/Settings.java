@@ -77,7 +77,7 @@ public final class Settings {
         }
 
         if (read(configuration, Options.REMOTE_ENCRYPTION).isPresent() && remoteDir.isEmpty()) {
-            LOG.warn(needsRemoteDir(Options.REMOTE_ENCRYPTION));
+            ignored.add(needsRemoteDir(Options.REMOTE_ENCRYPTION));
         }
         maxDiskBytes =
                 read(configuration, Options.DISK_MAX_SIZE)
