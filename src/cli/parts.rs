@@ -20,7 +20,7 @@ const KEPT_BLOCKS: NonZeroUsize = NonZeroUsize::new(128).unwrap();
 pub(super) enum Opened<'a> {
     /// The file's bytes up to the first gap, and words for what is wrong with the objects.
     Readable(Box<dyn ByteSource + 'a>, Option<String>),
-    Encrypted(Manifest, Objects<'a>),
+    Encrypted(Box<Manifest>, Box<Objects<'a>>),
 }
 
 pub(super) struct Objects<'a> {
@@ -51,7 +51,7 @@ pub(super) fn open<'a>(
     let manifest = Manifest::parse(&stored).map_err(|cause| invalid(cause.to_string()))?;
     let objects = objects(Parts::of(&manifest, stored.len()));
     Ok(match (manifest.salt, objects.misfit()) {
-        (Some(_), _) => Opened::Encrypted(manifest, objects),
+        (Some(_), _) => Opened::Encrypted(manifest.into(), objects.into()),
         (None, misfit) => Opened::Readable(unsorted(objects), misfit),
     })
 }

@@ -96,7 +96,8 @@ fn open_and_scan(
     let (source, broken_part) = match stored.open().map_err(unreadable)? {
         Opened::Readable(source, broken_part) => (source, broken_part),
         Opened::Encrypted(manifest, objects) => {
-            return scan_encrypted(stored, manifest, &objects, depth, progress).map_err(unreadable);
+            return scan_encrypted(stored, *manifest, &objects, depth, progress)
+                .map_err(unreadable);
         }
     };
     let mut file = Outside { source: &*source, size: source.size().map_err(unreadable)? };

@@ -228,7 +228,10 @@ impl Cache {
         now: Duration,
     ) -> Option<Stash> {
         let State { blocks, order, .. } = state;
-        while bytes <= self.memory_bytes {
+        if bytes > self.memory_bytes {
+            return None;
+        }
+        loop {
             if let Some(stash) = Stash::in_memory(&self.memory, bytes as usize) {
                 return Some(stash);
             }
@@ -243,7 +246,6 @@ impl Cache {
             order.pop(&key);
             blocks.remove(&key);
         }
-        None
     }
 }
 
