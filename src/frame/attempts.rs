@@ -16,6 +16,24 @@ pub(super) enum Recipe<'a> {
     Columns(&'a Plan),
 }
 
+impl Recipe<'_> {
+    fn is(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Plain, Self::Plain) | (Self::Pack, Self::Pack) => true,
+            (Self::Columns(own), Self::Columns(other)) => std::ptr::eq(own, other),
+            _ => false,
+        }
+    }
+}
+
+/// What came of a frame's first attempt.
+#[derive(Clone, Copy)]
+pub(super) struct Made {
+    pub(super) stored_bytes: usize,
+    pub(super) best: (Method, usize),
+    pub(super) lz4_bytes: Option<usize>,
+}
+
 /// What a writer keeps between frames so as not to allocate it again.
 #[derive(Default)]
 pub(super) struct Tools {
@@ -41,13 +59,16 @@ pub(super) struct Attempts<'a> {
     best: (Method, usize),
     /// The size under LZ4 alone, if that was tried.
     pub(super) lz4_bytes: Option<usize>,
+    /// An attempt that another thread has made, and whether that is the best so far.
+    pub(super) made: Option<(Recipe<'a>, Made)>,
+    pub(super) is_made_best: bool,
 }
 
 impl<'a> Attempts<'a> {
     /// `padded` is the frame's bytes, and then `PADDING_BYTES` of any others.
     pub(super) fn new(padded: &'a [u8], compressor: Compressor, tools: &'a mut Tools) -> Self {
         let best = (Method::RAW, padded.len() - PADDING_BYTES);
-        Self { padded, compressor, tools, best, lz4_bytes: None }
+        Self { padded, compressor, tools, best, lz4_bytes: None, made: None, is_made_best: false }
     }
 
     pub(super) fn raw(&self) -> &'a [u8] {
@@ -78,6 +99,13 @@ impl<'a> Attempts<'a> {
 
     /// Returns the size of the payload.
     pub(super) fn attempt(&mut self, recipe: Recipe) -> usize {
+        if let Some((_, made)) = self.made.filter(|(tried, _)| tried.is(recipe)) {
+            self.lz4_bytes = made.lz4_bytes.or(self.lz4_bytes);
+            if made.best.1 < self.best.1 {
+                (self.best, self.is_made_best) = (made.best, true);
+            }
+            return made.stored_bytes;
+        }
         let raw = self.raw();
         let Tools { best, next, packed, splitter, speller, zstd } = &mut *self.tools;
         next.restart(HEADER_BYTES);
@@ -119,7 +147,7 @@ impl<'a> Attempts<'a> {
         let method = Method::new(filter, compressor);
         let stored_bytes = next.len() - HEADER_BYTES;
         if stored_bytes < self.best.1 {
-            self.best = (method, stored_bytes);
+            (self.best, self.is_made_best) = ((method, stored_bytes), false);
             std::mem::swap(best, next);
         }
         stored_bytes

@@ -16,6 +16,11 @@ impl Buffer {
         &mut self.bytes[..self.length]
     }
 
+    /// These may reach into room that was asked for.
+    pub(super) fn with_room(&self, range: std::ops::Range<usize>) -> &[u8] {
+        &self.bytes[range]
+    }
+
     /// Starts again, behind the first `bytes`, which stay as they are.
     pub(super) fn restart(&mut self, bytes: usize) {
         self.length = 0;

@@ -7,6 +7,7 @@
 use super::Compressor;
 use super::attempts::{Attempts, Recipe};
 use super::columns::Plan;
+use std::sync::Arc;
 
 const MAX_SHAPES: usize = 4;
 /// Trials start this many bytes apart, and move apart while they find nothing better.
@@ -26,9 +27,10 @@ const DOUBTED_FRAMES: u32 = 128;
 const TRUSTED_WINS: u32 = 4;
 
 /// A way to filter that won a trial.
+#[derive(Clone)]
 struct Shape {
     /// `None` for bytes that only have many zeros.
-    plan: Option<Plan>,
+    plan: Option<Arc<Plan>>,
     trial: Sizes,
 }
 
@@ -51,16 +53,36 @@ impl Sizes {
 
 impl Shape {
     fn recipe(&self) -> Recipe<'_> {
-        self.plan.as_ref().map_or(Recipe::Pack, Recipe::Columns)
+        self.plan.as_deref().map_or(Recipe::Pack, Recipe::Columns)
     }
 
     /// Takes the place of `other` too, if their plans have one layout.
     fn absorb(&mut self, other: &Self) -> bool {
-        self.plan.as_mut().zip(other.plan.as_ref()).is_some_and(|(plan, other)| plan.absorb(other))
+        self.plan
+            .as_mut()
+            .zip(other.plan.as_ref())
+            .is_some_and(|(plan, other)| Arc::make_mut(plan).absorb(other))
     }
 
     fn likeness(&self, raw: &[u8]) -> Option<usize> {
         self.plan.as_ref().map_or(Some(0), |plan| plan.likeness(raw).map(|found| found + 1))
+    }
+}
+
+/// Which of the shapes a frame looks most like.
+fn most_alike<'a>(shapes: impl Iterator<Item = &'a Shape>, raw: &[u8]) -> Option<usize> {
+    let found = shapes.enumerate().filter_map(|(index, shape)| Some((shape.likeness(raw)?, index)));
+    found.min_by_key(|&(likeness, _)| std::cmp::Reverse(likeness)).map(|(_, index)| index)
+}
+
+/// A chooser's shapes at one moment, for another thread.
+pub(super) struct Shapes([Option<Shape>; MAX_SHAPES]);
+
+impl Shapes {
+    /// `None` if the frame looks like none of them.
+    pub(super) fn plan_for(&self, raw: &[u8]) -> Option<Option<Arc<Plan>>> {
+        let found = most_alike(self.0.iter().flatten(), raw)?;
+        self.0[found].as_ref().map(|shape| shape.plan.clone())
     }
 }
 
@@ -100,13 +122,14 @@ pub(super) struct Chooser {
 }
 
 impl Chooser {
+    pub(super) fn shapes(&self) -> Shapes {
+        Shapes(std::array::from_fn(|index| self.shapes.get(index).cloned()))
+    }
+
     /// Makes one or more attempts on the frame.
     pub(super) fn encode(&mut self, frame: &mut Attempts) {
         let raw = frame.raw();
-        let likeness = |(index, shape): (usize, &Shape)| Some((shape.likeness(raw)?, index));
-        let shapes = self.shapes.iter().enumerate().filter_map(likeness);
-        let found =
-            shapes.min_by_key(|&(likeness, _)| std::cmp::Reverse(likeness)).map(|(_, index)| index);
+        let found = most_alike(self.shapes.iter(), raw);
         let has_plan = found.is_some_and(|index| self.shapes[index].plan.is_some());
         let backoff = if has_plan { &mut self.known } else { &mut self.unknown };
         if backoff.is_due_after(raw.len()) || raw.len() > 2 * self.largest_trial_bytes {
@@ -117,7 +140,7 @@ impl Chooser {
         let stored_bytes = frame.attempt(shape.map_or(Recipe::Plain, Shape::recipe));
         let sizes = Sizes { raw_bytes: raw.len(), stored_bytes };
         let trial = shape.map_or(self.plain_trial, |shape| shape.trial);
-        let plan = shape.and_then(|shape| shape.plan.as_ref());
+        let plan = shape.and_then(|shape| shape.plan.as_deref());
         let is_worse = sizes.is_worse_than(trial, plan.map_or(usize::MAX, Plan::fixed_bytes));
         if is_worse || (!has_plan && trial.is_worse_than(sizes, usize::MAX)) {
             backoff.waited += DRIFT_WEIGHT * raw.len();
@@ -204,7 +227,7 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
     if frame.compressor() == Compressor::Lz4 {
         spare_lz4(frame, &mut plan, bytes, plain_bytes);
     }
-    Some(shape(Some(plan), bytes))
+    Some(shape(Some(plan.into()), bytes))
 }
 
 /// LZ4 is the slowest step by far, so a clear gain pays for doing without it.
@@ -234,7 +257,7 @@ mod tests {
     use crate::frame::samples::{FRAME_BYTES, Field, Table, fill};
     use rand::{Rng, SeedableRng, rngs::SmallRng};
 
-    fn plan_for_tails_of(bytes: std::ops::RangeInclusive<u8>) -> Plan {
+    fn plan_for_tails_of(bytes: std::ops::RangeInclusive<u8>) -> Arc<Plan> {
         let mut table = Table::new(&[Field::Number(8); 3], 1);
         let mut random = SmallRng::seed_from_u64(2);
         let mut padded = fill(FRAME_BYTES, || {

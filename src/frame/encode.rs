@@ -1,4 +1,5 @@
 use super::attempts::{Attempts, Tools};
+use super::batch::{Batch, FirstAttempts};
 use super::choose::Chooser;
 use super::columns::PADDING_BYTES;
 use super::estimate::{Estimate, Totals};
@@ -46,15 +47,22 @@ impl Encoder {
         &mut self.raw[HEADER_BYTES..end]
     }
 
-    /// Encodes the first `raw_bytes` of the input. The payload never grows.
-    pub(crate) fn encode(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
-        let compressor = match self.codec {
+    pub(crate) fn has_work(&self) -> bool {
+        self.codec != Codec::None
+    }
+
+    fn compressor(&self) -> Compressor {
+        match self.codec {
             Codec::Auto => Compressor::Lz4,
             Codec::Fast | Codec::None => Compressor::None,
             Codec::Small => Compressor::Zstd,
-        };
+        }
+    }
+
+    /// Encodes the first `raw_bytes` of the input. The payload never grows.
+    pub(crate) fn encode(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
         let padded = &self.raw[HEADER_BYTES..][..raw_bytes + PADDING_BYTES];
-        let mut attempts = Attempts::new(padded, compressor, &mut self.tools);
+        let mut attempts = Attempts::new(padded, self.compressor(), &mut self.tools);
         if self.codec != Codec::None {
             self.chooser.encode(&mut attempts);
         }
@@ -65,12 +73,54 @@ impl Encoder {
         }
     }
 
+    /// Lets another thread make the first attempts on a batch.
+    pub(crate) fn share_choices(&self, batch: &mut Batch) {
+        batch.known = Some((self.chooser.shapes(), self.compressor()));
+    }
+
+    /// Shows `place` what [`encode`](Self::encode) would make of each frame, and its raw bytes.
+    pub(crate) fn encode_batch(
+        &mut self,
+        batch: &Batch,
+        first_attempts: &FirstAttempts,
+        place: &mut impl FnMut(Target, usize, &[u8]),
+    ) {
+        for index in 0..batch.len() {
+            let ((target, padded), first) = (batch.padded(index), first_attempts.get(index));
+            let mut attempts = Attempts::new(padded, self.compressor(), &mut self.tools);
+            attempts.made = first.map(|(recipe, made, _)| (recipe, made));
+            self.chooser.encode(&mut attempts);
+            let (raw, (method, bytes), is_made_best) =
+                (&padded[..padded.len() - PADDING_BYTES], attempts.best(), attempts.is_made_best);
+            self.estimate.add(raw, bytes, attempts.lz4_bytes);
+            let frame = match first {
+                Some((_, made, frame))
+                    if is_made_best || [made.best.0, method] == [Method::RAW; 2] =>
+                {
+                    frame
+                }
+                _ if method == Method::RAW => {
+                    self.input()[..bytes].copy_from_slice(raw);
+                    self.store_raw(target, bytes)
+                }
+                _ => seal(self.tools.best_frame(), method, target, bytes, raw.len()),
+            };
+            place(target, raw.len(), frame);
+        }
+    }
+
     fn store_raw(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
         seal(&mut self.raw, Method::RAW, target, raw_bytes, raw_bytes)
     }
 }
 
-fn seal(buffer: &mut [u8], method: Method, target: Target, stored: usize, raw: usize) -> &mut [u8] {
+pub(super) fn seal(
+    buffer: &mut [u8],
+    method: Method,
+    target: Target,
+    stored: usize,
+    raw: usize,
+) -> &mut [u8] {
     let length = |bytes| u16::try_from(bytes).expect("frames are at most 64 KiB");
     let header = Header { method, target, stored_bytes: length(stored), raw_bytes: length(raw) };
     let frame = &mut buffer[..header.frame_bytes()];

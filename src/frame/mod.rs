@@ -1,6 +1,7 @@
 //! Frames: the unit of encoding, checksumming and transport. `docs/format.md` has the byte map.
 
 mod attempts;
+mod batch;
 mod buffer;
 mod check;
 mod choose;
@@ -15,10 +16,11 @@ mod method;
 pub(crate) mod pack;
 mod rows;
 #[cfg(test)]
-mod samples;
+pub(crate) mod samples;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use batch::{Batch, FirstAttempts, Workbench};
 pub(crate) use buffer::copy_loosely;
 pub(crate) use check::{CHECK_BYTES, Flaw, Place, stamp, verify};
 #[cfg(fuzzing)]

@@ -2,11 +2,11 @@
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
-pub(super) const FRAME_BYTES: usize = 32 << 10;
+pub(crate) const FRAME_BYTES: usize = 32 << 10;
 const WORDS: [&str; 7] = ["spillway", "carries", "water", "safely", "past", "a", "плотина"];
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Field {
+pub(crate) enum Field {
     /// Eight bytes, of which this many bits vary.
     Number(u32),
     BigEndian(u32),
@@ -32,7 +32,7 @@ pub(super) enum Field {
     Text,
 }
 
-pub(super) struct Table {
+pub(crate) struct Table {
     fields: Vec<Field>,
     random: SmallRng,
     rows: u64,
@@ -40,12 +40,12 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub(super) fn new(fields: &[Field], seed: u64) -> Self {
+    pub(crate) fn new(fields: &[Field], seed: u64) -> Self {
         Self { fields: fields.to_vec(), random: SmallRng::seed_from_u64(seed), rows: 0, key: 0 }
     }
 
     /// The next record, behind its length.
-    pub(super) fn record(&mut self) -> Vec<u8> {
+    pub(crate) fn record(&mut self) -> Vec<u8> {
         let mut record = vec![0; 4];
         for index in 0..self.fields.len() {
             self.append(self.fields[index], &mut record);
@@ -57,7 +57,7 @@ impl Table {
     }
 
     /// As many whole records as fit.
-    pub(super) fn frame(&mut self, most_bytes: usize) -> Vec<u8> {
+    pub(crate) fn frame(&mut self, most_bytes: usize) -> Vec<u8> {
         fill(most_bytes, || self.record())
     }
 
@@ -104,7 +104,7 @@ impl Table {
     }
 }
 
-pub(super) fn fill(most_bytes: usize, mut record: impl FnMut() -> Vec<u8>) -> Vec<u8> {
+pub(crate) fn fill(most_bytes: usize, mut record: impl FnMut() -> Vec<u8>) -> Vec<u8> {
     let mut raw = Vec::new();
     loop {
         let next = record();

@@ -15,9 +15,8 @@ pub use writer::Writer;
 
 use crate::disk::Storage;
 use crate::error::{Result, ensure};
-use crate::frame::Codec;
 use crate::read::ReadCaches;
-use crate::write::PageSource;
+use crate::write::{Encoding, PageSource};
 use shared::Shared;
 use std::fmt;
 use std::ops::Range;
@@ -31,15 +30,16 @@ pub struct Partition {
 impl Partition {
     pub(crate) fn create(
         options: PartitionOptions,
-        (codec, frame_bytes): (Codec, usize),
+        mut encoding: Encoding,
         pages: Box<dyn PageSource>,
         storage: &Arc<Storage>,
         caches: &Arc<ReadCaches>,
         registry: &Arc<Registry>,
     ) -> Result<(Self, Writer)> {
-        let (label, codec) = (options.label.clone(), options.codec.unwrap_or(codec));
-        let shared = Shared::create(options, frame_bytes, storage, caches, registry)?;
-        let writer = Writer::new(shared.clone(), label.as_ref(), codec, pages);
+        let label = options.label.clone();
+        encoding.codec = options.codec.unwrap_or(encoding.codec);
+        let shared = Shared::create(options, encoding.frame_bytes, storage, caches, registry)?;
+        let writer = Writer::new(shared.clone(), label.as_ref(), encoding, pages);
         Ok((Self { shared }, writer))
     }
 

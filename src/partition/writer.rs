@@ -1,9 +1,9 @@
 use super::shared::Shared;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
-use crate::frame::{Codec, HEADER_BYTES, Target};
+use crate::frame::{HEADER_BYTES, Target};
 use crate::layout::Label;
 use crate::limits::MAX_RECORD_BYTES;
-use crate::write::{BatchEntry, PageSource, Scatter};
+use crate::write::{BatchEntry, Encoding, PageSource, Scatter};
 use std::io::Read;
 use std::sync::Arc;
 
@@ -24,20 +24,13 @@ impl Writer {
     pub(super) fn new(
         shared: Arc<Shared>,
         label: Option<&Label>,
-        codec: Codec,
+        encoding: Encoding,
         pages: Box<dyn PageSource>,
     ) -> Self {
         let file = shared.file.clone();
         file.add_user();
-        let scatter = Ok(Scatter::new(
-            file,
-            shared.mirror.clone(),
-            shared.header,
-            label,
-            pages,
-            codec,
-            shared.frame_bytes,
-        ));
+        let scatter =
+            Ok(Scatter::new(file, shared.mirror.clone(), shared.header, label, pages, encoding));
         Self { shared, scatter }
     }
 

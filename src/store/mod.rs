@@ -10,7 +10,7 @@ use crate::partition::{Partition, PartitionOptions, Registry, Writer};
 use crate::read::ReadCaches;
 use crate::stats::Stats;
 use crate::sync::Mutex;
-use crate::write::{HeapPages, PageSource};
+use crate::write::{EncoderPool, Encoding, HeapPages, PageSource};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -20,6 +20,7 @@ pub struct Store {
     storage: Arc<Storage>,
     caches: Arc<ReadCaches>,
     partitions: Arc<Registry>,
+    pub(crate) encoders: Arc<EncoderPool>,
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
@@ -80,6 +81,7 @@ impl Store {
             caches: ReadCaches::new(&storage, options.read_memory_bytes, options.frame_bytes),
             storage,
             partitions: Registry::new(),
+            encoders: EncoderPool::for_this_machine(),
             threads: Mutex::default(),
         })
     }
@@ -102,7 +104,8 @@ impl Store {
         options: PartitionOptions,
         pages: Box<dyn PageSource>,
     ) -> Result<(Partition, Writer)> {
-        let encoding = (self.options.codec, self.options.frame_bytes);
+        let StoreOptions { codec, frame_bytes, .. } = self.options;
+        let encoding = Encoding { codec, frame_bytes, pool: self.encoders.clone() };
         Partition::create(options, encoding, pages, &self.storage, &self.caches, &self.partitions)
     }
 
@@ -122,6 +125,7 @@ impl Store {
     /// Unlike a release, this waits for the disk, and for listeners that are running.
     pub fn close(&self) {
         self.partitions.close();
+        self.encoders.close();
         self.caches.ahead.close();
         self.storage.close();
         let threads = std::mem::take(&mut *self.threads.lock());

@@ -361,3 +361,31 @@ fn the_stores_close_against_a_write_that_makes_the_file() {
         writer
     });
 }
+
+/// A writer gets a blank or a whole result, at most one helper works, and nobody waits.
+#[test]
+fn a_batch_is_taken_back_while_two_helpers_reach_for_it() {
+    loom::model(|| {
+        let job = Arc::new(crate::write::Handover::new([1, 2], Vec::new()));
+        let helps = Arc::new(AtomicU64::new(0));
+        let helpers = [(); 2].map(|()| {
+            let (job, helps) = (job.clone(), helps.clone());
+            spawn(move || {
+                job.help(|input, output| {
+                    helps.fetch_add(1, SeqCst);
+                    for &item in input {
+                        output.push(item);
+                        loom::thread::yield_now();
+                    }
+                });
+            })
+        });
+        let taken = job.take_back();
+        helpers.into_iter().for_each(|helper| helper.join().unwrap());
+        match taken {
+            Some(output) if output.is_empty() => assert_eq!(helps.load(SeqCst), 0),
+            Some(output) => assert_eq!((&output[..], helps.load(SeqCst)), (&[1, 2][..], 1)),
+            None => assert_eq!(helps.load(SeqCst), 1),
+        }
+    });
+}

@@ -7,6 +7,8 @@ mod calls;
 #[cfg(not(spillway_loom))]
 mod directories;
 #[cfg(not(spillway_loom))]
+mod encoders;
+#[cfg(not(spillway_loom))]
 mod faults;
 #[cfg(not(spillway_loom))]
 mod logs;

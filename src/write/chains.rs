@@ -72,6 +72,8 @@ pub(super) struct Blocks {
     next: Vec<Address>,
     /// A stack, so that the blocks still in the CPU's cache go out first.
     free: Vec<Address>,
+    /// How many of them are kept for frames that are being encoded elsewhere.
+    reserved: usize,
 }
 
 impl Blocks {
@@ -89,23 +91,42 @@ impl Blocks {
             block_shift: block_bytes.ilog2(),
             next: Vec::new(),
             free: Vec::new(),
+            reserved: 0,
         }
     }
 
-    fn block_bytes(&self) -> u32 {
+    pub(super) fn block_bytes(&self) -> u32 {
         1 << self.block_shift
     }
 
     /// Takes pages until any one chain can grow by `bytes`. False if there are too few.
     #[inline]
     pub(super) fn make_room(&mut self, bytes: usize) -> bool {
-        let blocks = (bytes >> self.block_shift) + 1;
+        let blocks = (bytes >> self.block_shift) + 1 + self.reserved;
         while self.free.len() < blocks {
             if !self.add_page() {
                 return false;
             }
         }
         true
+    }
+
+    /// Keeps as many free blocks as `bytes` can add to a chain.
+    pub(super) fn reserve(&mut self, bytes: usize) {
+        self.reserved += bytes.div_ceil(1 << self.block_shift);
+    }
+
+    pub(super) fn unreserve(&mut self, bytes: usize) {
+        self.reserved -= bytes.div_ceil(1 << self.block_shift);
+    }
+
+    /// Appends to a chain, for which room has been made or reserved.
+    pub(super) fn append(&mut self, chain: &mut Chain, mut input: &[u8]) {
+        while !input.is_empty() {
+            let (at, length) = self.grow(chain, input.len() as u32);
+            let piece = input.split_off(..length as usize).expect("no more than was asked for");
+            self.bytes_mut(at, piece.len()).copy_from_slice(piece);
+        }
     }
 
     fn add_page(&mut self) -> bool {
@@ -176,6 +197,10 @@ impl Blocks {
     /// Cuts `chain` back to an earlier state of itself, plus the `kept_bytes` that follow that.
     pub(super) fn truncate(&mut self, chain: &mut Chain, earlier: Chain, kept_bytes: u32) {
         let mut walk = self.walk_from(chain, earlier);
+        if earlier.length + kept_bytes == 0 && chain.length > 0 {
+            // An empty chain has no block.
+            self.free.push(chain.head);
+        }
         self.skip(&mut walk, kept_bytes as usize);
         let mut block = walk.block;
         while block != chain.tail {
@@ -194,6 +219,10 @@ impl Blocks {
                 Walk { block: earlier.tail, offset: (last & (self.block_bytes() - 1)) + 1 }
             }
         }
+    }
+
+    pub(super) fn is_on_edge(&self, chain: &Chain) -> bool {
+        chain.length & (self.block_bytes() - 1) == 0
     }
 
     /// Passes the next 1 to `most` bytes that lie side by side. The chain must have them.

@@ -4,14 +4,17 @@
 //! lanes go out as a region. A region ends between records, so a reader of several subpartitions
 //! gets the pieces of each record back to back.
 
-use super::BatchEntry;
+mod sealing;
+
 use super::chains::{Blocks, Chain, Room};
+use super::deferred::Deferred;
 use super::output::{Output, Written};
 use super::pages::PageSource;
 use super::prefetch::prefetch;
+use super::{BatchEntry, Encoding};
 use crate::disk::PartitionFile;
 use crate::error::{ErrorKind, Result, error};
-use crate::frame::{Codec, Encoder, HEADER_BYTES, Target, Totals, copy_loosely};
+use crate::frame::{Encoder, HEADER_BYTES, Target, Totals, copy_loosely};
 use crate::layout::{FileHeader, Label, RegionKind};
 use crate::stats::Counters;
 use crate::write::Mirror;
@@ -38,6 +41,9 @@ pub(crate) struct Scatter {
     used: Range<usize>,
     blocks: Blocks,
     encoder: Encoder,
+    deferred: Deferred,
+    /// Holds a lane's open frame while an earlier one is put before it.
+    set_aside: Vec<u8>,
     output: Output,
     counters: Arc<Counters>,
     frame_bytes: u32,
@@ -50,8 +56,7 @@ impl Scatter {
         header: FileHeader,
         label: Option<&Label>,
         pages: Box<dyn PageSource>,
-        codec: Codec,
-        frame_bytes: usize,
+        Encoding { codec, frame_bytes, pool }: Encoding,
     ) -> Self {
         let subpartitions = header.subpartitions as usize;
         Self {
@@ -60,6 +65,8 @@ impl Scatter {
             used: 0..0,
             blocks: Blocks::new(pages, subpartitions, file.counters().clone()),
             encoder: Encoder::new(codec, frame_bytes),
+            deferred: Deferred::new(pool, frame_bytes),
+            set_aside: Vec::new(),
             counters: file.counters().clone(),
             output: Output::new(file, mirror, header, label),
             frame_bytes: frame_bytes as u32,
@@ -150,7 +157,8 @@ impl Scatter {
         }
         // Frames are at least 1 KiB, so this covers a header for each that the record opens.
         let needed = length + length / 32 + 2 * HEADER_BYTES;
-        if !self.blocks.make_room(needed) {
+        self.finish_deferred_unless_roomy(needed);
+        if length >= self.tips[lane].length && !self.blocks.make_room(needed) {
             self.flush()?;
             if !self.blocks.make_room(needed) {
                 self.blocks.clear();
@@ -164,11 +172,14 @@ impl Scatter {
         };
         if length <= self.frame_bytes as usize / 8 && length > self.frame_room(lane) {
             // Frames that start with a record suit the column filter, and the reader's deserializer.
-            self.seal(lane);
+            self.seal(lane, Some(needed));
         }
         let mut left = length;
         while left > 0 {
             if self.tips[lane].length == 0 {
+                if self.frame_room(lane) == 0 {
+                    self.seal(lane, Some(needed));
+                }
                 self.advance_tip(lane);
             }
             let tip = &mut self.tips[lane];
@@ -188,9 +199,6 @@ impl Scatter {
 
     fn advance_tip(&mut self, index: usize) {
         let open_bytes = |lane: &Lane| lane.chain.length - lane.sealed.length;
-        if self.frame_room(index) == 0 {
-            self.seal(index);
-        }
         let lane = &mut self.lanes[index];
         while open_bytes(lane) < HEADER_BYTES as u32 {
             let missing = HEADER_BYTES as u32 - open_bytes(lane);
@@ -201,36 +209,14 @@ impl Scatter {
         self.tips[index] = self.blocks.room(at, room as usize);
     }
 
-    /// Encodes the lane's open frame in place.
-    fn seal(&mut self, index: usize) {
-        let target = self.target_of(index);
-        let lane = &mut self.lanes[index];
-        let unused = std::mem::replace(&mut self.tips[index], Room::NONE).length as u32;
-        let open_bytes = (lane.chain.length - lane.sealed.length - unused) as usize;
-        if open_bytes == 0 {
-            return;
-        }
-        let raw_bytes = open_bytes - HEADER_BYTES;
-        let start = self.blocks.walk_from(&lane.chain, lane.sealed);
-        let mut payload = start;
-        self.blocks.skip(&mut payload, HEADER_BYTES);
-        self.blocks.read(payload, &mut self.encoder.input()[..raw_bytes]);
-
-        let frame = self.encoder.encode(target, raw_bytes);
-        let stayed_raw = frame.len() == open_bytes;
-        self.blocks.overwrite(start, if stayed_raw { &frame[..HEADER_BYTES] } else { frame });
-        self.blocks.truncate(&mut lane.chain, lane.sealed, frame.len() as u32);
-        lane.sealed = lane.chain;
-        self.counters.raw_bytes_written.add(raw_bytes as u64);
-    }
-
     /// Writes all lanes as one region, and gives the memory back.
     fn flush(&mut self) -> Result<()> {
         let used = std::mem::take(&mut self.used);
         if used.is_empty() {
             return Ok(());
         }
-        used.clone().for_each(|lane| self.seal(lane));
+        used.clone().for_each(|lane| self.seal(lane, None));
+        self.finish_deferred();
         let region = self.region_for(used.clone());
         let chains = self.lanes[used.clone()].iter().map(|lane| lane.chain);
         self.output.write_chains(region, chains, &mut self.blocks)?;
