@@ -220,7 +220,9 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
         (frame.attempt(Recipe::Columns(&plan)), plan)
     });
     let best = attempts.min_by_key(|&(bytes, _)| bytes);
-    let Some((bytes, mut plan)) = best.filter(|&(bytes, _)| 64 * bytes < 63 * plain_bytes) else {
+    let Some((bytes, mut plan)) =
+        best.filter(|(bytes, plan)| earns_its_time(plan, *bytes, plain_bytes))
+    else {
         let bytes = frame.attempt(Recipe::Pack);
         return (10 * bytes < 9 * plain_bytes).then(|| shape(None, bytes));
     };
@@ -228,6 +230,12 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
         spare_lz4(frame, &mut plan, bytes, plain_bytes);
     }
     Some(shape(Some(plan.into()), bytes))
+}
+
+/// Each column costs a frame some time however few rows that has. So a narrow plan must save a 64th
+/// of the bytes, and a plan of 512 columns or more an eighth.
+fn earns_its_time(plan: &Plan, bytes: usize, plain_bytes: usize) -> bool {
+    4096 * bytes < (4096 - plan.width().clamp(64, 512)) * plain_bytes
 }
 
 /// LZ4 is the slowest step by far, so a clear gain pays for doing without it.

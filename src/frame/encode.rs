@@ -12,7 +12,7 @@ pub enum Codec {
     /// Columns where the records have them, and LZ4 for the rest.
     #[default]
     Auto,
-    /// Columns where the records have them, and no compressor.
+    /// Columns where the records have them, and no compressor, unless LZ4 is as quick.
     Fast,
     /// Columns where the records have them, and zstd for the rest.
     Small,
@@ -23,6 +23,7 @@ pub enum Codec {
 /// Turns runs of bytes into frames.
 pub(crate) struct Encoder {
     codec: Codec,
+    compressor: Compressor,
     chooser: Chooser,
     /// Room for a header, so that a raw frame needs no copy, then the payload, then padding.
     raw: Box<[u8]>,
@@ -34,7 +35,12 @@ impl Encoder {
     pub(crate) fn new(codec: Codec, frame_bytes: usize) -> Self {
         let raw = vec![0; frame_bytes + PADDING_BYTES].into();
         let (chooser, tools, estimate) = Default::default();
-        Self { codec, chooser, raw, tools, estimate }
+        let compressor = match codec {
+            Codec::Auto => Compressor::Lz4,
+            Codec::Fast | Codec::None => Compressor::None,
+            Codec::Small => Compressor::Zstd,
+        };
+        Self { codec, compressor, chooser, raw, tools, estimate }
     }
 
     pub(crate) fn totals(&self) -> Totals {
@@ -51,18 +57,25 @@ impl Encoder {
         self.codec != Codec::None
     }
 
-    fn compressor(&self) -> Compressor {
-        match self.codec {
-            Codec::Auto => Compressor::Lz4,
-            Codec::Fast | Codec::None => Compressor::None,
-            Codec::Small => Compressor::Zstd,
+    /// LZ4 hurries through bytes that it shrinks to an eighth. There it is quicker than the filters,
+    /// and gives fewer bytes, so `fast` uses it too.
+    fn review_compressor(&mut self) {
+        let Totals { raw_bytes, lz4_bytes, .. } = self.estimate.totals;
+        let (share, other) = match self.compressor {
+            Compressor::None => (8, Compressor::Lz4),
+            _ => (6, Compressor::None),
+        };
+        let is_lz4_quick = share * lz4_bytes < raw_bytes;
+        if self.codec == Codec::Fast && is_lz4_quick == (other == Compressor::Lz4) {
+            (self.compressor, self.chooser) = (other, Chooser::default());
         }
     }
 
     /// Encodes the first `raw_bytes` of the input. The payload never grows.
     pub(crate) fn encode(&mut self, target: Target, raw_bytes: usize) -> &mut [u8] {
+        self.review_compressor();
         let padded = &self.raw[HEADER_BYTES..][..raw_bytes + PADDING_BYTES];
-        let mut attempts = Attempts::new(padded, self.compressor(), &mut self.tools);
+        let mut attempts = Attempts::new(padded, self.compressor, &mut self.tools);
         if self.codec != Codec::None {
             self.chooser.encode(&mut attempts);
         }
@@ -75,7 +88,7 @@ impl Encoder {
 
     /// Lets another thread make the first attempts on a batch.
     pub(crate) fn share_choices(&self, batch: &mut Batch) {
-        batch.known = Some((self.chooser.shapes(), self.compressor()));
+        batch.known = Some((self.chooser.shapes(), self.compressor));
     }
 
     /// Shows `place` what [`encode`](Self::encode) would make of each frame, and its raw bytes.
@@ -86,8 +99,11 @@ impl Encoder {
         place: &mut impl FnMut(Target, usize, &[u8]),
     ) {
         for index in 0..batch.len() {
-            let ((target, padded), first) = (batch.padded(index), first_attempts.get(index));
-            let mut attempts = Attempts::new(padded, self.compressor(), &mut self.tools);
+            self.review_compressor();
+            let is_alike = batch.known.as_ref().is_some_and(|known| known.1 == self.compressor);
+            let ((target, padded), first) =
+                (batch.padded(index), first_attempts.get(index).filter(|_| is_alike));
+            let mut attempts = Attempts::new(padded, self.compressor, &mut self.tools);
             attempts.made = first.map(|(recipe, made, _)| (recipe, made));
             self.chooser.encode(&mut attempts);
             let (raw, (method, bytes), is_made_best) =

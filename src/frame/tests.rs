@@ -177,3 +177,38 @@ fn subpartitions_that_each_have_one_key_share_a_plan() {
         assert!(number < 5 || filter == Filter::Columns, "frame {number}");
     }
 }
+
+fn rows_of(mut field: impl FnMut(&mut SmallRng) -> Vec<u8> + 'static, fields: usize) -> Source {
+    let mut random = SmallRng::seed_from_u64(8);
+    Box::new(move || {
+        fill(FULL, || {
+            let row: Vec<u8> = (0..fields).flat_map(|_| field(&mut random)).collect();
+            [&(row.len() as u32).to_be_bytes()[..], &row].concat()
+        })
+    })
+}
+
+#[test]
+fn wide_rows_that_columns_shrink_only_a_little_get_none() {
+    let mut source = rows_of(|random| random.random::<f32>().to_le_bytes().into(), 128);
+    let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
+    assert!((0..50).all(|_| encode(&mut encoder, &source()).method.filter == Filter::None));
+}
+
+#[test]
+fn fast_stores_no_more_than_lz4_where_that_is_as_quick() {
+    let field = |random: &mut SmallRng| {
+        if random.random_ratio(3, 100) { random.random::<u16>().into() } else { 0u64 }
+    };
+    let mut source = rows_of(move |random| field(random).to_le_bytes().into(), 520);
+    let (mut encoder, mut stored, mut plain) = (Encoder::new(Codec::Fast, FRAME_BYTES), 0, 0);
+    for raw in (0..200).map(|_| source()) {
+        stored += usize::from(encode(&mut encoder, &raw).stored_bytes);
+        plain += plain_lz4_bytes(&raw);
+    }
+    assert!(100 * stored <= 102 * plain, "{stored} for {plain}");
+
+    let mut source = prose();
+    let methods: Vec<_> = (0..200).map(|_| encode(&mut encoder, &source()).method).collect();
+    assert_eq!(methods[199].compressor, Compressor::None);
+}

@@ -40,8 +40,11 @@ fn written(label: Option<&Label>) -> Vec<u8> {
         header,
         label,
         Box::new(HeapPages::new(1 << 20)),
-        Codec::None,
-        32 << 10,
+        crate::write::Encoding {
+            codec: Codec::None,
+            frame_bytes: 32 << 10,
+            pool: crate::write::EncoderPool::new(0),
+        },
     );
     let entries =
         [(Target::Subpartition(2), 4), (Target::Subpartition(1), 3), (Target::Broadcast, 3)];

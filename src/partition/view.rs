@@ -137,6 +137,12 @@ impl View {
         }
     }
 
+    /// Whether its file has made way for others, which it does only once it has a whole copy.
+    #[cfg(feature = "jni")]
+    pub(crate) fn has_lost_its_file(&self) -> bool {
+        matches!(&self.origin, Origin::Store(frames) if frames.shared.file.is_given_up())
+    }
+
     fn as_frames(&mut self) -> Result<&mut Origin> {
         ensure!(
             !matches!(self.style, Style::Records(_)),

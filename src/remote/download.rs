@@ -8,6 +8,7 @@ mod cache;
 mod channel;
 mod fetch;
 mod open;
+mod reload;
 mod sharing;
 mod slot;
 mod stash;
@@ -15,6 +16,7 @@ mod stash;
 pub(super) use cache::Cache;
 
 use super::hub::{Address, Remote};
+use super::queue::Lane;
 use crate::Listener;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::stream::{Entries, Halt, Position, Progress};
@@ -109,7 +111,7 @@ impl Download {
         entries.finish(progress)
     }
 
-    /// `None` if the first channel has ended.
+    /// `None` if there may be more to write at once.
     fn write_first(&mut self, entries: &mut Entries<'_>) -> Result<Option<Progress>> {
         if self.context.gate.has_news.swap(false, SeqCst) {
             self.look_ahead()?;
@@ -126,8 +128,9 @@ impl Download {
         }
         Ok(match halt {
             Halt::Full => Some(Progress::More),
-            Halt::Pending => Some(Progress::Pending),
-            Halt::Ended => None,
+            Halt::Pending if !has_released => Some(Progress::Pending),
+            // Looking ahead may have dropped the very claim that was to wake the gate.
+            Halt::Pending | Halt::Ended => None,
         })
     }
 
@@ -179,7 +182,8 @@ impl Download {
         self.failure
             .get_or_insert_with(|| error!(cause.kind(), "cannot read {}: {cause}", first.address));
         // A store that fails has no other copy to give either.
-        if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::Damaged) {
+        let is_of_the_copy = matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::Damaged);
+        if !is_of_the_copy && self.context.remote.queue.is_down(Lane::Read) {
             self.failed_channels.extend(self.window.drain(..).map(|channel| channel.feed.channel));
             self.failed_channels.extend(self.waiting.drain(..).map(|wanted| wanted.channel));
         }

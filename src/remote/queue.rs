@@ -18,10 +18,11 @@ use std::sync::Arc;
 use std::time::Duration;
 use throttle::{Throttle, backoff};
 
-const LANES: [Lane; 3] = [Lane::Read, Lane::Write, Lane::Delete];
+const LANES: [Lane; 4] = [Lane::Read, Lane::Write, Lane::Delete, Lane::Disk];
 /// The host has no more threads than this, so reads may take all that are free.
 const MAX_READS: usize = 64;
 const MAX_DELETES: usize = 8;
+const MAX_DISK_READS: usize = 4;
 const MAX_SUSPECT_ATTEMPTS: u32 = 4;
 
 pub(super) struct Queue {
@@ -36,8 +37,8 @@ struct State {
     /// By their numbers, which count up.
     entries: BTreeMap<u64, Entry>,
     /// These two are by lane.
-    ready: [BTreeSet<(Priority, u64)>; 3],
-    throttles: [Throttle; 3],
+    ready: [BTreeSet<(Priority, u64)>; LANES.len()],
+    throttles: [Throttle; LANES.len()],
     submitted: u64,
     rng: fastrand::Rng,
     has_reported_outage: bool,
@@ -51,8 +52,9 @@ struct Entry {
     submitted_at: Duration,
     /// When its first attempt began, or its last bytes came.
     silent_since: Option<Duration>,
-    /// What the running attempt has received, and how much of that has been noticed.
-    received: Option<(Arc<Counter>, u64)>,
+    /// How far the running attempt has come, and the furthest that any has.
+    received: Option<Arc<Counter>>,
+    most_received_bytes: u64,
     failures: u32,
     suspect_attempts: u32,
     cause: Option<String>,
@@ -108,7 +110,7 @@ impl Queue {
         let state = State {
             entries: BTreeMap::new(),
             ready: Default::default(),
-            throttles: [MAX_READS, max_puts, MAX_DELETES]
+            throttles: [MAX_READS, max_puts, MAX_DELETES, MAX_DISK_READS]
                 .map(|most| Throttle::new(most, timeouts.outage)),
             submitted: 0,
             rng: fastrand::Rng::with_seed(seed),
@@ -139,6 +141,7 @@ impl Queue {
             submitted_at: now,
             silent_since: None,
             received: None,
+            most_received_bytes: 0,
             failures: 0,
             suspect_attempts: 0,
             cause: None,
@@ -240,7 +243,12 @@ impl Queue {
     }
 
     pub(super) fn stall(&self, lane: Lane) -> Option<Stall> {
-        stall_of(&self.state.lock().throttles[lane as usize])
+        let State { throttles, ready, .. } = &*self.state.lock();
+        let (own, reads) = (&throttles[lane as usize], &throttles[Lane::Read as usize]);
+        // Reads that hang may hold all threads, so that this lane never gets to ask.
+        let is_shut_out =
+            !ready[lane as usize].is_empty() && !own.is_running() && reads.is_running();
+        stall_of(own).or_else(|| stall_of(reads).filter(|_| is_shut_out))
     }
 
     pub(super) fn is_down(&self, lane: Lane) -> bool {
@@ -291,7 +299,7 @@ impl State {
         self.throttles[lane].start(number, now);
         let entry = self.entries.get_mut(&number).expect("what is ready has an entry");
         let received_bytes = Arc::<Counter>::default();
-        (entry.phase, entry.received) = (Phase::Running, Some((received_bytes.clone(), 0)));
+        (entry.phase, entry.received) = (Phase::Running, Some(received_bytes.clone()));
         entry.silent_since.get_or_insert(now);
         Some(Ticket { number, request: entry.request.clone(), started: now, received_bytes })
     }
@@ -307,14 +315,13 @@ impl State {
         let is_down = throttles[Lane::Write as usize].is_down(now);
         let timeouts =
             if is_down { Timeouts { read: timeouts.outage, ..*timeouts } } else { *timeouts };
-        let (mut removed, mut has_requests) = (Vec::new(), [false; 3]);
+        let (mut removed, mut has_requests) = (Vec::new(), [false; LANES.len()]);
         entries.retain(|&number, entry| {
             let (ready, throttle) =
                 (&mut ready[entry.lane as usize], &mut throttles[entry.lane as usize]);
-            if let Some((bytes, noticed)) = &mut entry.received
-                && std::mem::replace(noticed, bytes.get()) != *noticed
-            {
-                entry.silent_since = Some(now);
+            let received_bytes = entry.received.as_ref().map_or(0, |bytes| bytes.get());
+            if received_bytes > entry.most_received_bytes {
+                (entry.silent_since, entry.most_received_bytes) = (Some(now), received_bytes);
                 throttle.note_bytes(now);
             }
             // One that has not had its turn waits for as long as others are served.

@@ -169,7 +169,11 @@ impl Sender {
                         Ok(_) if feed.consumes => self.unconfirmed.push_back(view),
                         Ok(_) => spent.push(view),
                         Err(error) => {
-                            self.failures.push_back(Failure::new(feed.channel, Some(error)));
+                            let mut failure = Failure::new(feed.channel, Some(error));
+                            if view.has_lost_its_file() {
+                                failure.kind = Kind::Elsewhere;
+                            }
+                            self.failures.push_back(failure);
                             spent.push(view);
                         }
                     }

@@ -54,7 +54,12 @@ impl Plan {
 
     /// About the most that a frame spends on describing its columns.
     pub(in crate::frame) fn fixed_bytes(&self) -> usize {
-        2 * width_of(&self.layout.runs)
+        2 * self.width()
+    }
+
+    /// How many columns a head has.
+    pub(in crate::frame) fn width(&self) -> usize {
+        width_of(&self.layout.runs)
     }
 
     /// If the layouts are equal, keeps only the landmarks that both have. The others were chance,

@@ -4,6 +4,7 @@ use super::Context;
 use super::cache::{Block, Found, Search};
 use super::fetch::Fetch;
 use super::open::OpenCopy;
+use super::reload::Reload;
 use super::sharing::{MAX_BLOCK_BYTES, Share};
 use super::slot::{Claim, Slot, Value};
 use super::stash::Stash;
@@ -183,6 +184,20 @@ impl Blocks {
     }
 }
 
+/// Has the bytes from `offset` on of a block on the disk read into memory.
+fn reload(block: &Block, offset: u64, Context { remote, gate, .. }: &Context) -> Block {
+    let (id, start, end) = block.key;
+    let (end, claim) =
+        (end.min(offset + OVERDRAFT_BYTES), Claim::new(Slot::new(Value::Loading), gate, true));
+    remote.queue.submit(Reload {
+        source: block.claim.slot.clone(),
+        offset: (offset - start) as usize,
+        slot: Arc::downgrade(&claim.slot),
+        stash: Some(Stash::overdrawn(&remote.cache.memory, (end - offset) as usize)).into(),
+    });
+    Block { key: (id, offset, end), claim, is_overdrawn: true }
+}
+
 /// A copy's bytes as they are stored. What is not in the cache is asked for, and is a miss.
 struct BlockReader<'a> {
     blocks: &'a mut Blocks,
@@ -210,11 +225,12 @@ impl BlockReader<'_> {
                 Value::Ready(stash) => {
                     let Range { start, end } = block.bytes();
                     let count = buffer.len().min((end - offset) as usize);
-                    if stash.read(&mut buffer[..count], (offset - start) as usize).is_ok() {
-                        return Ok(count);
+                    let count = stash.read_cached(&mut buffer[..count], (offset - start) as usize);
+                    if count == 0 && *urgency == Urgency::Awaited {
+                        let reloaded = reload(block, offset, context);
+                        blocks.note_missed(reloaded);
                     }
-                    // A writer has taken its room on the disk.
-                    block.claim.slot.evict();
+                    return Ok(count);
                 }
                 Value::Loading => {
                     block.claim.is_awaited |= *urgency == Urgency::Awaited;
@@ -224,9 +240,9 @@ impl BlockReader<'_> {
                 Value::Failed(_) if *urgency != Urgency::Awaited => return Ok(0),
                 Value::Failed(_) | Value::Evicted => {}
             }
-            let key = block.key;
-            blocks.missed.retain(|other| other.key != key);
-            blocks.prefetched.retain(|other| other.block.key != key);
+            let lost = block.claim.slot.clone();
+            blocks.missed.retain(|other| !Arc::ptr_eq(&other.claim.slot, &lost));
+            blocks.prefetched.retain(|other| !Arc::ptr_eq(&other.block.claim.slot, &lost));
         }
     }
 }

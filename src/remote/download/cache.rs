@@ -199,6 +199,12 @@ impl Cache {
         self.make_room(&mut self.state.lock(), bytes, None, now)
     }
 
+    /// As other gates would.
+    #[cfg(test)]
+    pub(crate) fn take_all_memory(&self, now: Duration) -> impl Sized + use<> {
+        Vec::from_iter(std::iter::from_fn(|| self.stash_in_memory(PAGE_BYTES as u64, now)))
+    }
+
     /// This waits for the disk.
     pub(super) fn stash_on_disk(&self, bytes: u64) -> Option<Stash> {
         let state = self.state.lock();

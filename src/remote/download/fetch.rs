@@ -91,6 +91,7 @@ impl Request for Fetch {
 
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Fault> {
         let mut stash = self.stash.lock().take().ok_or(Fault::Dropped)?;
+        attempt.resume_after(stash.len() as u64);
         let rest = self.bytes.start + stash.len() as u64..self.bytes.end;
         let filled = self.layout.get(attempt, &self.counters, &rest).and_then(|mut pages| {
             stash.fill(|page| self.priority().ok_or(Fault::Dropped).and_then(|_| pages.read(page)))

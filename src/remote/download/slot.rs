@@ -111,14 +111,21 @@ impl<T> Slot<T> {
         };
         if may_go {
             *value = Value::Evicted;
-            gates.iter().for_each(|gate| gate.has_lost_blocks.store(true, SeqCst));
+            for gate in gates {
+                gate.has_lost_blocks.store(true, SeqCst);
+                gate.has_news.store(true, SeqCst);
+            }
         }
         may_go
     }
 
     /// Its value can no longer be read.
     pub(super) fn evict(&self) {
-        self.0.lock().0 = Value::Evicted;
+        let mut state = self.0.lock();
+        let (_dropped_outside_the_lock, gates) =
+            (std::mem::replace(&mut state.0, Value::Evicted), state.1.clone());
+        drop(state);
+        gates.iter().for_each(|gate| gate.wake());
     }
 }
 

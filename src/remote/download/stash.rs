@@ -87,7 +87,18 @@ impl Stash {
         Ok(())
     }
 
-    /// The bytes must lie within the length.
+    /// Returns how much is to be had without waiting. The bytes must lie within the length.
+    pub(super) fn read_cached(&self, buffer: &mut [u8], offset: usize) -> usize {
+        match &self.content {
+            Content::Memory { .. } => self.read(buffer, offset).map_or(0, |()| buffer.len()),
+            Content::File { file, .. } => file
+                .if_open()
+                .and_then(|open| open.read_cached_at(buffer, offset as u64).ok())
+                .unwrap_or(0),
+        }
+    }
+
+    /// The same, but this waits for the disk, and fills all of the buffer.
     pub(super) fn read(&self, buffer: &mut [u8], offset: usize) -> Result<()> {
         match &self.content {
             Content::Memory { bytes, .. } => bytes.copy_to(buffer, offset),

@@ -14,6 +14,8 @@ pub(crate) enum Lane {
     Read,
     Write,
     Delete,
+    /// For what has been fetched to the local disk.
+    Disk,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,6 +89,11 @@ pub(crate) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
+    /// Earlier attempts have brought this much. Only bytes beyond all of theirs count as progress.
+    pub(crate) fn resume_after(&self, bytes: u64) {
+        self.received_bytes.add(bytes);
+    }
+
     pub(crate) fn put(
         &self,
         copy: &Address,

@@ -7,6 +7,7 @@ use rand::{Rng, SeedableRng, rngs::SmallRng};
 use rustix::io::Errno;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 fn write_many(rig: &Rig, count: u64, load: Load) -> Vec<Arc<Output>> {
     (1..=count).map(|id| rig.write(id, load).unwrap()).collect()
@@ -147,4 +148,48 @@ fn a_failure_names_every_copy_that_is_missing() {
     let failure = rig.finish(&mut gate).unwrap_err();
     assert_eq!(failure.to_string(), "cannot read the-run/2: there is no whole copy");
     assert_eq!(gate.download.failed_channels(), [1, 2, 298]);
+}
+
+#[test]
+fn a_gate_never_waits_for_the_disk_that_keeps_a_copy() {
+    let is_polling = Arc::new(std::sync::atomic::AtomicBool::new(false));
+    let own = is_polling.clone();
+    let disk = spy(8, move |call, _| {
+        assert!(!own.load(SeqCst) || !matches!(call, Call::Open | Call::Read), "{call:?}");
+        (call == Call::ReadCached).then_some(Fault::Error(Errno::AGAIN))
+    });
+    let rig =
+        Rig::new(Setup { read_memory_bytes: 256 << 10, disk: Some(disk), ..Setup::default() });
+    let outputs = write_many(&rig, 3, EVEN);
+    let mut gate = Gate::new(&rig, &outputs, 3..5, 0);
+    loop {
+        is_polling.store(true, SeqCst);
+        let is_done = gate.poll().unwrap();
+        is_polling.store(false, SeqCst);
+        if is_done {
+            break;
+        }
+        crate::remote::objects::Clock::pause(&*rig.world);
+    }
+    assert_eq!(rig.world.count("get"), 1 + 3);
+}
+
+#[test]
+fn a_gate_that_loses_its_blocks_at_any_point_is_woken_again() {
+    let rig = Rig::new(Setup { read_memory_bytes: 256 << 10, ..Setup::default() });
+    let load = Load { subpartitions: 1, records: 1000, ..EVEN };
+    let outputs = write_many(&rig, 2, load);
+    for buffers in 0..40 {
+        let mut stalled = Gate::new(&rig, &outputs[..1], 0..1, 0);
+        for _ in 0..buffers {
+            stalled.poll().unwrap();
+            rig.world.pass(Duration::from_millis(100));
+        }
+        rig.world.pass(Duration::from_secs(3));
+        let memory =
+            rig.remote.cache.take_all_memory(crate::remote::objects::Clock::now(&*rig.world));
+        rig.finish(&mut stalled).unwrap();
+        drop((memory, stalled));
+        rig.settle();
+    }
 }

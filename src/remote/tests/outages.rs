@@ -163,3 +163,40 @@ fn a_delete_comes_after_the_last_write() {
     rig.settle();
     assert_eq!((rig.world.count("put"), rig.objects()), (1, vec![]));
 }
+
+#[test]
+fn reads_that_hang_on_every_thread_hold_up_no_writer() {
+    let rig = Rig::new(Setup::default());
+    let outputs: Vec<_> =
+        (1..30).map(|id| rig.write(id, Load { records: 9, ..EVEN }).unwrap()).collect();
+    let (mut gate, start) = (Gate::new(&rig, &outputs, 0..1, 0), rig.world.now());
+    rig.world.lock().mood = HANGING;
+    gate.poll().unwrap();
+    rig.world.pause();
+    assert!(!rig.write(30, EVEN).unwrap().is_whole());
+    assert!(rig.world.now() - start < Duration::from_secs(17));
+}
+
+#[test]
+fn an_object_that_always_breaks_off_at_one_place_is_given_up() {
+    let rig = Rig::new(Setup::default());
+    let outputs = [rig.write(1, Load { subpartitions: 1, ..EVEN }).unwrap()];
+    rig.world.lock().breaks_at = Some(300_000);
+    // Ticks then fall inside attempts, and see their first bytes come.
+    let remote = rig.remote.clone();
+    *rig.world.meanwhile.lock() = Some(std::sync::Arc::new(move || remote.tick()));
+    assert_eq!(rig.read(&outputs, 0..1).unwrap_err().kind(), ErrorKind::Io);
+    assert!(rig.world.now() < 3 * HOST_TIMEOUT);
+}
+
+#[test]
+fn a_reader_whose_late_copied_file_makes_way_is_sent_to_the_copy() {
+    let rig = Rig::new(Setup { quota: Some(1_200_000), ..Setup::default() });
+    let output = rig.write(1, EVEN).unwrap();
+    let (mut sender, partition) = (Sender::new(None, 1), Some(output.partition.clone()));
+    sender.add(Input { channel: 0, partition, tag: 1, subpartitions: 0..1, consumes: false });
+    rig.write(2, EVEN).unwrap();
+    let mut buffer = [0; 8 << 10];
+    sender.fill(&mut buffer, &mut Vec::new()).unwrap();
+    assert_eq!(buffer[4], 8, "the kind of entry that says so");
+}

@@ -33,6 +33,8 @@ pub(super) struct State {
     pub(super) now: Duration,
     pub(super) rng: SmallRng,
     pub(super) mood: Mood,
+    /// Every read fails at this offset of its object.
+    pub(super) breaks_at: Option<u64>,
     pub(super) objects: BTreeMap<String, Vec<u8>>,
     /// Each operation's name and path.
     pub(super) log: Vec<(&'static str, String)>,
@@ -58,6 +60,7 @@ impl World {
             now: Duration::ZERO,
             rng: SmallRng::seed_from_u64(seed),
             mood: Mood::default(),
+            breaks_at: None,
             objects: BTreeMap::new(),
             log: Vec::new(),
             sent: Vec::new(),
@@ -190,9 +193,10 @@ impl ObjectStore for World {
     }
 
     fn get(&self, run: &str, path: &str, range: Range<u64>) -> io::Result<Box<dyn Read + '_>> {
-        struct Broken;
-        impl Read for Broken {
+        struct Broken<'a>(&'a World);
+        impl Read for Broken<'_> {
             fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+                self.0.let_others_act();
                 Err(refusal())
             }
         }
@@ -204,11 +208,13 @@ impl ObjectStore for World {
         let object = state.objects.get(&path).ok_or(io::ErrorKind::NotFound)?;
         let [start, end] = [range.start, range.end].map(|at| at.min(object.len() as u64) as usize);
         let mut bytes = object[start..end].to_vec();
-        if !is_refused {
-            return Ok(Box::new(Cursor::new(bytes)));
-        }
-        bytes.truncate(state.rng.random_range(0..=bytes.len()));
-        Ok(Box::new(Cursor::new(bytes).chain(Broken)))
+        let kept_bytes = match state.breaks_at {
+            Some(offset) => offset.saturating_sub(range.start) as usize,
+            None if is_refused => state.rng.random_range(0..=bytes.len()),
+            None => return Ok(Box::new(Cursor::new(bytes))),
+        };
+        bytes.truncate(kept_bytes);
+        Ok(Box::new(Cursor::new(bytes).chain(Broken(self))))
     }
 
     fn list(&self, run: &str, path: &str) -> io::Result<Vec<(String, u64)>> {

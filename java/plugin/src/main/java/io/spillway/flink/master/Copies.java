@@ -169,6 +169,7 @@ final class Copies implements AutoCloseable {
      * The job has ended, and has released all that it knew of, or its JobMaster has lost the
      * leadership. Then job recovery may reuse what is left.
      */
+    @SuppressWarnings("CollectionUndefinedEquality") // Futures are equal by identity.
     void endOf(JobID job) {
         List<Run> ended =
                 runs.values().stream().filter(run -> run.job.equals(job)).collect(toList());

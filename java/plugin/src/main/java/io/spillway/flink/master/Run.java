@@ -52,7 +52,7 @@ final class Run {
     /** Writes the lease now, and again after each period until the run ends. */
     synchronized void keepLease(Duration period, Executor threads) {
         if (!hasEnded) {
-            track(CompletableFuture.supplyAsync(() -> renew(period), threads))
+            var unused = track(CompletableFuture.supplyAsync(() -> renew(period), threads))
                     .thenAccept(
                             pause ->
                                     CompletableFuture.delayedExecutor(
@@ -83,6 +83,7 @@ final class Run {
         }
     }
 
+    @SuppressWarnings("CollectionUndefinedEquality") // Futures are equal by identity.
     private <T> CompletableFuture<T> track(CompletableFuture<T> work) {
         underWay.add(work);
         return work.whenComplete((result, failure) -> underWay.remove(work));

@@ -7,6 +7,7 @@ import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.io.Serializable;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -110,7 +111,12 @@ public final class RemoteFolder implements Entry, Serializable {
     }
 
     public InputStream get(long offset) throws IOException {
-        FSDataInputStream in = files().open(storedPath());
+        FSDataInputStream in;
+        try {
+ in = files().open(storedPath());
+} catch (FileNotFoundException failure) {
+ throw mayBeThere() ? new IOException(failure) : failure;
+}
         try {
             if (offset > 0) {
                 in.seek(offset);
@@ -120,6 +126,11 @@ public final class RemoteFolder implements Entry, Serializable {
             IOUtils.closeQuietly(in);
             throw failure;
         }
+    }
+
+    /** On a mounted folder, Flink reports any failure to open or list as it does a missing file. */
+    private boolean mayBeThere() throws IOException {
+        return "file".equals(files().getUri().getScheme()) && !Files.notExists(java.nio.file.Path.of(path().getPath()));
     }
 
     /** The start of a small object, or nothing if there is none. */
@@ -135,9 +146,11 @@ public final class RemoteFolder implements Entry, Serializable {
     public Map<String, Long> list() throws IOException {
         Map<String, Long> entries = new TreeMap<>();
         try {
-            for (FileStatus entry :
-                    Objects.requireNonNullElse(
-                            files().listStatus(storedPath()), new FileStatus[0])) {
+            FileStatus[] found = files().listStatus(storedPath());
+            if (found == null && mayBeThere()) {
+ throw new IOException("it cannot be listed");
+}
+            for (FileStatus entry : Objects.requireNonNullElse(found, new FileStatus[0])) {
                 entries.put(entry.getPath().getName(), entry.isDir() ? FOLDER : entry.getLen());
             }
         } catch (FileNotFoundException missing) {
