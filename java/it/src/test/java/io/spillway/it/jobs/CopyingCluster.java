@@ -37,12 +37,12 @@ final class CopyingCluster implements AutoCloseable {
 
     final RemoteStore store;
     final StandaloneCluster flink;
+    final NodeSpec node;
 
     /** What an S3 store is reached through. */
     final @Nullable Relay relay;
 
     private final Path scratch;
-    private final NodeSpec node;
     private final List<Host> hosts = new ArrayList<>();
 
     record Switch(String task, String reason) {}
@@ -60,6 +60,10 @@ final class CopyingCluster implements AutoCloseable {
     }
 
     CopyingCluster(String kind, Path scratch) throws Exception {
+        this(kind, scratch, Settings.DEFAULTS);
+    }
+
+    CopyingCluster(String kind, Path scratch, Settings more) throws Exception {
         this.scratch = scratch;
         store = RemoteStore.start(kind, Files.createTempDirectory(scratch, "store-"));
         Settings remote = store.settings();
@@ -69,7 +73,7 @@ final class CopyingCluster implements AutoCloseable {
         } else {
             relay = null;
         }
-        node = NodeSpec.spillway().with(OPTIONS).with(remote);
+        node = NodeSpec.spillway().with(OPTIONS).with(remote).with(more);
         flink = RealClusters.startJobManager(node);
     }
 

@@ -162,13 +162,9 @@ class FullDiskClusterTest {
     /** The TaskManager's own files and 100 MiB fit. It is mounted for that process alone. */
     private FlinkProcess startOnASmallDisk(NodeSpec node) throws Exception {
         Path disk = Files.createDirectory(scratch.resolve("small"));
-        String mount = "mount -t tmpfs -o size=128m tmpfs \"$0\" && exec \"$@\"";
-        List<String> launcher = List.of("unshare", "-Urm", "sh", "-c", mount, disk.toString());
-        var trial =
-                new ProcessBuilder(Stream.concat(launcher.stream(), Stream.of("true")).toList());
-        assumeTrue(trial.start().waitFor() == 0, "a process may have a mount of its own");
+        NodeSpec mounting = RealClusters.withTmpfs(node, disk, 128);
         cluster = RealClusters.startJobManager(node);
-        FlinkProcess taskManager = cluster.addTaskManager(node.launchedBy(launcher), disk);
+        FlinkProcess taskManager = cluster.addTaskManager(mounting, disk);
         cluster.awaitRegistered(taskManager);
         return taskManager;
     }

@@ -2,7 +2,10 @@ package io.spillway.it.jobs;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.util.List;
+import java.util.stream.Stream;
 import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.StandaloneCluster;
 import java.io.IOException;
@@ -28,6 +31,16 @@ final class RealClusters {
     static StandaloneCluster startJobManager(NodeSpec spec) throws IOException {
         return new StandaloneCluster(
                 Path.of(System.getProperty("test.root"), "target", "cluster-test"), spec);
+    }
+
+    /** A process that has a small file system of its own in this folder. */
+    static NodeSpec withTmpfs(NodeSpec node, Path folder, int mib) throws Exception {
+        String mount = "mount -t tmpfs -o size=" + mib + "m tmpfs \"$0\" && exec \"$@\"";
+        List<String> launcher = List.of("unshare", "-Urm", "sh", "-c", mount, folder.toString());
+        var trial =
+                new ProcessBuilder(Stream.concat(launcher.stream(), Stream.of("true")).toList());
+        assumeTrue(trial.start().waitFor() == 0, "a process may have a mount of its own");
+        return node.launchedBy(launcher);
     }
 
     /** Waits until a job has ended in any way, and checks that the JobManager outlived it. */

@@ -111,8 +111,8 @@ class RemoteClusterTest {
             tests.put("STORE_BUSY_A_WHILE", () -> aPassingTroubleIsBorne(Mode.BUSY, 2 * TASKS));
             tests.put("STORE_DOWN_A_WHILE", () -> aPassingTroubleIsBorne(Mode.DOWN, 2 * TASKS));
             tests.put("STORE_SILENT_CANCEL", this::cancellingWaitsForNoStore);
-            tests.put("STORE_BUSY_FOR_GOOD", () -> aWriteFailsClearly(Mode.BUSY));
-            tests.put("STORE_DOWN_FOR_GOOD", () -> aWriteFailsClearly(Mode.DOWN));
+            tests.put("STORE_BUSY_FOR_GOOD", () -> aJobNeedsNoStore(Mode.BUSY));
+            tests.put("STORE_DOWN_FOR_GOOD", () -> aJobNeedsNoStore(Mode.DOWN));
             tests.put("STORE_SILENT_READ", this::aReadFailsClearly);
         }
         for (Fault fault : Fault.values()) {
@@ -220,7 +220,7 @@ class RemoteClusterTest {
     }
 
     /** A TaskManager reads on from a deleted file that it has open, unless that was emptied. */
-    private static void delete(List<File> files) throws IOException {
+    static void delete(List<File> files) throws IOException {
         for (File file : files) {
             Files.write(file.toPath(), new byte[0]);
             Files.delete(file.toPath());
@@ -323,20 +323,23 @@ class RemoteClusterTest {
         relay.turn(Mode.FINE);
     }
 
-    private void aWriteFailsClearly(Mode trouble) throws Exception {
-        requireNonNull(cluster.relay).turn(trouble);
-        JobClient job = submit(NO_RESTARTS, new Turnstile(scratch).beforeReading());
-        assertNamesTheStore(job, "cannot copy a partition");
+    private void aJobNeedsNoStore(Mode trouble) throws Exception {
+        Relay relay = requireNonNull(cluster.relay);
+        relay.turn(trouble);
+        JobClient job = submit(NO_RESTARTS, Turnstile.NO_HOLD);
+
+        assertThat(Jobs.tally(cluster.awaitEnd(job))).isEqualTo(FileJoin.expected());
+        assertThat(relay.hindered()).isPositive();
+        relay.turn(Mode.FINE);
     }
 
     private void aReadFailsClearly() throws Exception {
-        assertNamesTheStore(holdAndSilenceTheStore().job, "has not answered");
-    }
-
-    private void assertNamesTheStore(JobClient job, String cause) throws Exception {
-        String failure = Jobs.failure(cluster.awaitEnd(job));
+        String failure = Jobs.failure(cluster.awaitEnd(holdAndSilenceTheStore().job));
         requireNonNull(cluster.relay).turn(Mode.FINE);
-        assertThat(failure).contains(S3Store.FOLDER, cause).doesNotContain(S3Store.SECRET_KEY);
+
+        assertThat(failure)
+                .contains(S3Store.FOLDER, "has not answered")
+                .doesNotContain(S3Store.SECRET_KEY);
     }
 
     private Held holdAndSilenceTheStore() throws Exception {

@@ -1,9 +1,16 @@
 package io.spillway.flink.master;
 
+import static java.nio.file.attribute.PosixFilePermission.OWNER_READ;
+import static java.nio.file.attribute.PosixFilePermission.OWNER_WRITE;
+import static java.nio.file.attribute.PosixFilePermissions.asFileAttribute;
+
 import io.spillway.flink.config.Options;
 import io.spillway.flink.remote.RemoteFolder;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.SecureRandom;
+import java.util.Set;
 import org.apache.flink.configuration.BatchExecutionOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.HighAvailabilityOptions;
@@ -46,6 +53,13 @@ final class RunKey {
 
     void store() throws IOException {
         if (file != null && drawn.length > 0 && !isStored) {
+            if ("file".equals(file.files().getUri().getScheme())) {
+                // Flink's file systems leave the permissions to the umask.
+                Path local = Path.of(file.path().getPath());
+                Files.createDirectories(local.getParent());
+                Files.deleteIfExists(local);
+                Files.createFile(local, asFileAttribute(Set.of(OWNER_READ, OWNER_WRITE)));
+            }
             file.put(drawn);
             isStored = true;
         }

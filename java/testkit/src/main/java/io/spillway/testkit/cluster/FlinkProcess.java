@@ -45,6 +45,11 @@ public final class FlinkProcess {
         return directory;
     }
 
+    /** The way to a path as this process sees it, if it has mounts of its own. Linux only. */
+    public Path seenFromInside(Path absolute) {
+        return Path.of("/proc/" + process.pid() + "/root" + absolute);
+    }
+
     public boolean isAlive() {
         return process.isAlive();
     }

@@ -94,7 +94,7 @@ public final class RestApi {
         return attempts;
     }
 
-    private JsonNode get(String path) throws IOException, InterruptedException {
+    public JsonNode get(String path) throws IOException, InterruptedException {
         HttpResponse<String> response = send(path);
         if (response.statusCode() != OK) {
             throw new IOException(path + " gave " + response.statusCode() + ": " + response.body());

@@ -33,7 +33,7 @@ public final class StandaloneCluster implements AutoCloseable {
     private final Path directory;
     private final Path temporaryFiles;
     private final Settings wiring;
-    private final FlinkProcess jobManager;
+    private FlinkProcess jobManager;
 
     /**
      * Starts the JobManager. The nodes' logs stay under {@code parent} after the cluster closes.
@@ -58,6 +58,11 @@ public final class StandaloneCluster implements AutoCloseable {
                         // A TaskManager that is up before its JobManager would wait ten seconds.
                         .with("cluster.registration.error-delay", "500ms");
         jobManager = start("jobmanager.sh", "jobmanager", jobManagerSpec.with(wiring));
+    }
+
+    /** Starts a JobManager in place of one that has ended. */
+    public void replaceJobManager(NodeSpec spec) throws IOException {
+        jobManager = start("jobmanager.sh", "next-jobmanager", spec.with(wiring));
     }
 
     /** Starts a TaskManager, and does not wait for it. */

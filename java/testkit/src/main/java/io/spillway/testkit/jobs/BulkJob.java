@@ -6,6 +6,7 @@ import java.util.SplittableRandom;
 import org.apache.flink.api.common.functions.MapFunction;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /** One shuffle of records that no codec shrinks, so that its size on disk is known. */
@@ -17,7 +18,13 @@ public record BulkJob(long bytes, int producers, int consumers) {
             StreamExecutionEnvironment environment,
             MapFunction<Long, Long> inProducers,
             MapFunction<Long, Long> inConsumers) {
-        var numbers =
+        var numbers = numbers(environment, inProducers);
+        Tally.take(numbers.map(inConsumers, Types.LONG).setParallelism(consumers), consumers);
+    }
+
+    /** The records' numbers, as the consumers get them. */
+    public DataStream<Long> numbers(StreamExecutionEnvironment environment, MapFunction<Long, Long> inProducers) {
+        return
                 Numbers.upTo(environment, bytes / RECORD_BYTES, producers)
                         .map(inProducers, Types.LONG)
                         .setParallelism(producers)
@@ -28,7 +35,6 @@ public record BulkJob(long bytes, int producers, int consumers) {
                         .rebalance()
                         .map(BulkJob::checkedNumberOf, Types.LONG)
                         .setParallelism(consumers);
-        Tally.take(numbers.map(inConsumers, Types.LONG).setParallelism(consumers), consumers);
     }
 
     public Tally expected() {

@@ -3,6 +3,7 @@ package io.spillway.testkit.remote;
 import io.spillway.testkit.jobs.Settings;
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -21,6 +22,22 @@ public record LocalStore(Path directory) implements RemoteStore {
                 .map(entry -> directory.relativize(entry.toPath()).toString())
                 .sorted()
                 .toList();
+    }
+
+    @Override
+    public byte[] read(String entry) throws IOException {
+        return Files.readAllBytes(directory.resolve(entry));
+    }
+
+    @Override
+    public void write(String entry, String content) throws IOException {
+        Files.createDirectories(directory.resolve(entry).getParent());
+        Files.writeString(directory.resolve(entry), content);
+    }
+
+    @Override
+    public void delete(String entry) throws IOException {
+        Files.delete(directory.resolve(entry));
     }
 
     @Override

@@ -25,6 +25,12 @@ public interface RemoteStore extends Closeable {
     /** Every file and folder in it, each by its path from the top. */
     List<String> entries() throws IOException, InterruptedException;
 
+    byte[] read(String entry) throws IOException, InterruptedException;
+
+    void write(String entry, String content) throws IOException, InterruptedException;
+
+    void delete(String entry) throws IOException, InterruptedException;
+
     long largestObjectBytes() throws IOException, InterruptedException;
 
     /** How many partitions have a copy, or the start of one. */

@@ -1,5 +1,7 @@
 package io.spillway.testkit.remote;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.base.Preconditions;
 import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.jobs.Await;
@@ -7,6 +9,7 @@ import io.spillway.testkit.jobs.Settings;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.URI;
+import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
@@ -14,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.util.FileUtils;
 import org.apache.flink.util.IOUtils;
@@ -28,6 +32,7 @@ public final class S3Store implements RemoteStore {
     private static final String LOOPBACK = "127.0.0.1";
     private static final Pattern KEY = Pattern.compile("<Key>copies/([^<]+)</Key>");
     private static final Pattern SIZE = Pattern.compile("<Size>(\\d+)</Size>");
+    private static final Pattern NEXT_PAGE = Pattern.compile("<NextContinuationToken>([^<]+)<");
     private static final int OK = 200;
 
     /** Flink signs its requests, and this class does not. */
@@ -139,13 +144,45 @@ public final class S3Store implements RemoteStore {
                 .orElse(0);
     }
 
-    /** The first thousand objects. */
-    private String list() throws IOException, InterruptedException {
-        HttpResponse<String> listing = send(request("?list-type=2&prefix=copies/"));
-        if (listing.statusCode() != OK) {
-            throw new IOException("Cannot list the bucket: " + listing.body());
+    @Override
+    public byte[] read(String entry) throws IOException, InterruptedException {
+        var answer =
+                client.send(
+                        request("/copies/" + entry).build(),
+                        HttpResponse.BodyHandlers.ofByteArray());
+        if (answer.statusCode() != OK) {
+            throw new IOException("Cannot read " + entry + ": " + answer.statusCode());
         }
-        return listing.body();
+        return answer.body();
+    }
+
+    @Override
+    public void write(String entry, String content) throws IOException, InterruptedException {
+        if (!put("/copies/" + entry, content)) {
+            throw new IOException("Cannot write " + entry);
+        }
+    }
+
+    @Override
+    public void delete(String entry) throws IOException, InterruptedException {
+        send(request("/copies/" + entry).DELETE());
+    }
+
+    /** All pages of the listing. */
+    private String list() throws IOException, InterruptedException {
+        StringBuilder pages = new StringBuilder();
+        for (String from = ""; ; ) {
+            HttpResponse<String> page = send(request("?list-type=2&prefix=copies/" + from));
+            if (page.statusCode() != OK) {
+                throw new IOException("Cannot list the bucket: " + page.body());
+            }
+            pages.append(page.body());
+            Matcher next = NEXT_PAGE.matcher(page.body());
+            if (!next.find()) {
+                return pages.toString();
+            }
+            from = "&continuation-token=" + URLEncoder.encode(next.group(1), UTF_8);
+        }
     }
 
     private boolean put(String path, String body) throws IOException, InterruptedException {
