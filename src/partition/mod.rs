@@ -78,17 +78,20 @@ impl Partition {
 
     /// In the order of `TaskPartitions.Sizes`.
     #[cfg(feature = "jni")]
-    pub(crate) fn sizes(&self) -> [u64; 6] {
+    pub(crate) fn sizes(&self) -> [u64; 8] {
+        use crate::remote::Upload;
         let shared::Encoded { raw_bytes, stored_bytes, lz4_bytes } = &self.shared.encoded;
         let file = self.file();
-        let waited_nanos = crate::remote::Upload::of(self).map_or(0, |it| it.waited_nanos());
+        let upload = Upload::of(self);
         [
             raw_bytes.get(),
             stored_bytes.get(),
             lz4_bytes.get(),
             file.bytes(),
             file.refused_bytes(),
-            waited_nanos,
+            upload.map_or(0, Upload::waited_nanos),
+            upload.map_or(0, Upload::copied_bytes),
+            upload.map_or(0, Upload::requests),
         ]
     }
 

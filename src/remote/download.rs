@@ -19,6 +19,7 @@ use super::hub::{Address, Remote};
 use super::queue::Lane;
 use crate::Listener;
 use crate::error::{Error, ErrorKind, Result, error};
+use crate::stats::Counter;
 use crate::stream::{Entries, Halt, Position, Progress};
 use blocks::{Allowance, Urgency};
 use channel::Channel;
@@ -56,6 +57,7 @@ struct Context {
     remote: Arc<Remote>,
     gate: Arc<Gate>,
     inputs: Inputs,
+    requests: Arc<Counter>,
 }
 
 pub(crate) struct Download {
@@ -73,7 +75,7 @@ impl Download {
         let gate = Arc::new(Gate::new(listener, remote.clock.clone()));
         remote.cache.join(inputs.result, &gate, inputs.count);
         Self {
-            context: Context { remote, gate, inputs },
+            context: Context { remote, gate, inputs, requests: Arc::default() },
             window: VecDeque::new(),
             waiting: VecDeque::new(),
             failure: None,
@@ -84,6 +86,11 @@ impl Download {
     pub(crate) fn add(&mut self, wanted: Wanted) {
         self.waiting.push_back(wanted);
         self.context.gate.has_news.store(true, SeqCst);
+    }
+
+    /// A request that serves several gates counts for the one that asked first.
+    pub(crate) fn requests(&self) -> u64 {
+        self.context.requests.get()
     }
 
     /// After a failure, these are all channels whose copies are known to be of no use.
@@ -209,7 +216,7 @@ impl Download {
 
 impl Drop for Download {
     fn drop(&mut self) {
-        let Context { remote, gate, inputs } = &self.context;
+        let Context { remote, gate, inputs, .. } = &self.context;
         remote.cache.leave(inputs.result, gate, remote.clock.now());
     }
 }

@@ -174,7 +174,8 @@ impl Queue {
     pub(super) fn attempt(&self, ticket: &Ticket, store: &dyn ObjectStore) -> Result<(), Fault> {
         let Ticket { request, received_bytes, .. } = ticket;
         request.priority().ok_or(Fault::Dropped)?;
-        let attempt = Attempt { store, counters: &self.counters, received_bytes };
+        let task_requests = request.task_requests();
+        let attempt = Attempt { store, counters: &self.counters, task_requests, received_bytes };
         catch_unwind(AssertUnwindSafe(|| request.run(&attempt)))
             .unwrap_or_else(|payload| Err(Fault::Final(Error::from_panic(&*payload))))
     }

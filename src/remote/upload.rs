@@ -67,6 +67,8 @@ pub(crate) struct Upload {
     has_ended: AtomicBool,
     lags: AtomicBool,
     waited_nanos: Counter,
+    copied_bytes: Counter,
+    requests: Counter,
 }
 
 enum Phase {
@@ -172,6 +174,8 @@ impl Upload {
                 has_ended: AtomicBool::new(false),
                 lags: AtomicBool::new(false),
                 waited_nanos: Counter::default(),
+                copied_bytes: Counter::default(),
+                requests: Counter::default(),
             }) as Arc<dyn Mirror>)
         })
     }
@@ -183,6 +187,15 @@ impl Upload {
     /// How long the task has waited for the store, the present wait included.
     pub(crate) fn waited_nanos(&self) -> u64 {
         self.waited_nanos.get()
+    }
+
+    /// What the store has taken so far.
+    pub(crate) fn copied_bytes(&self) -> u64 {
+        self.copied_bytes.get()
+    }
+
+    pub(crate) fn requests(&self) -> u64 {
+        self.requests.get()
     }
 
     /// Queues the parts that have been cut. The last of a file's go into one object.

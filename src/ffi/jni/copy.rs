@@ -130,6 +130,11 @@ natives! {
         long_array(env, &DOWNLOADS.with(download as u64, |download| Ok::<_, Failure>(widened(download)))?)
     }
 
+    "downloadRequests"
+    fn download_requests(_, download: i64) -> i64 {
+        DOWNLOADS.with(download as u64, |download| Ok(download.requests() as i64))
+    }
+
     "downloadClose"
     fn download_close(_, download: i64) -> () {
         Ok(DOWNLOADS.close(download as u64)?)

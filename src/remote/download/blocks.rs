@@ -112,7 +112,7 @@ impl Blocks {
 
     /// A block that holds the start of `wanted`. An awaited one is always to be had.
     fn claim(&self, context: &Context, wanted: &Range<u64>, urgency: Urgency) -> Option<Block> {
-        let Context { remote, gate, inputs } = context;
+        let Context { remote, gate, inputs, requests } = context;
         let (layout, is_awaited) = (&self.copy.layout, urgency == Urgency::Awaited);
         let unit = self.share.block_bytes(remote.cache.bytes_for_each_input());
         let search = Search {
@@ -139,6 +139,7 @@ impl Blocks {
         remote.queue.submit(Fetch {
             layout: layout.clone(),
             counters: remote.counters.clone(),
+            requests: requests.clone(),
             bytes: block.bytes(),
             slot: Arc::downgrade(&block.claim.slot),
             stash: Some(stash).into(),

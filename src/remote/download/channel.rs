@@ -107,7 +107,7 @@ fn claim_copy(
     context: &Context,
     urgency: Urgency,
 ) -> Claim<OpenCopy> {
-    let Context { remote, gate, inputs } = context;
+    let Context { remote, gate, inputs, requests } = context;
     let ((slot, is_new), is_awaited) =
         (remote.cache.copy(inputs.result, address.id), urgency == Urgency::Awaited);
     let claim = Claim::new(slot, gate, is_awaited);
@@ -115,6 +115,7 @@ fn claim_copy(
         remote.queue.submit(Open {
             remote: remote.clone(),
             address: address.clone(),
+            requests: requests.clone(),
             inputs: *inputs,
             width: subpartitions.len() as u32,
             slot: Arc::downgrade(&claim.slot),

@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::remote::format::{ObjectName, PAGE_BYTES, SEAL_BYTES};
 use crate::remote::hub::{Counters, Timeouts};
 use crate::remote::queue::{Attempt, Fault, Lane, Priority, Request};
+use crate::stats::Counter;
 use parking_lot::Mutex;
 use std::io::Read;
 use std::ops::Range;
@@ -69,6 +70,7 @@ impl Layout {
 pub(super) struct Fetch {
     pub(super) layout: Arc<Layout>,
     pub(super) counters: Arc<Counters>,
+    pub(super) requests: Arc<Counter>,
     pub(super) bytes: Range<u64>,
     pub(super) slot: Weak<Slot<Stash>>,
     /// A request that breaks off goes on from what this holds.
@@ -87,6 +89,10 @@ impl Request for Fetch {
 
     fn patience(&self, timeouts: &Timeouts) -> Option<Duration> {
         Some(timeouts.read)
+    }
+
+    fn task_requests(&self) -> Option<&Counter> {
+        Some(&self.requests)
     }
 
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Fault> {

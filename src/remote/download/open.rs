@@ -10,6 +10,7 @@ use crate::read::{CUT_SHORT, Outline, Source, Stop};
 use crate::remote::format::{Cipher, Manifest, ObjectName, PAGE_BYTES, Parts};
 use crate::remote::hub::{Address, Remote, Timeouts};
 use crate::remote::queue::{Attempt, Fault, Lane, Priority, Request};
+use crate::stats::Counter;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, Weak};
@@ -33,6 +34,7 @@ pub(super) struct OpenCopy {
 pub(super) struct Open {
     pub(super) remote: Arc<Remote>,
     pub(super) address: Arc<Address>,
+    pub(super) requests: Arc<Counter>,
     /// These two are those of the gate that asked first.
     pub(super) inputs: Inputs,
     pub(super) width: u32,
@@ -51,6 +53,10 @@ impl Request for Open {
 
     fn patience(&self, timeouts: &Timeouts) -> Option<Duration> {
         Some(timeouts.read)
+    }
+
+    fn task_requests(&self) -> Option<&Counter> {
+        Some(&self.requests)
     }
 
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Fault> {

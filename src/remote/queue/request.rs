@@ -74,6 +74,11 @@ pub(crate) trait Request: Send + Sync {
     /// How long it may fail or be silent before it is given up. `None` is for ever.
     fn patience(&self, timeouts: &Timeouts) -> Option<Duration>;
 
+    /// Where its operations are counted for the record of a job, if one task has asked for them.
+    fn task_requests(&self) -> Option<&Counter> {
+        None
+    }
+
     /// On success, it hands on its own result.
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Fault>;
 
@@ -85,6 +90,7 @@ pub(crate) trait Request: Send + Sync {
 pub(crate) struct Attempt<'a> {
     pub(super) store: &'a dyn ObjectStore,
     pub(super) counters: &'a Counters,
+    pub(super) task_requests: Option<&'a Counter>,
     pub(super) received_bytes: &'a Counter,
 }
 
@@ -94,13 +100,18 @@ impl Attempt<'_> {
         self.received_bytes.add(bytes);
     }
 
+    fn count(&self, kind: &Counter) {
+        kind.add(1);
+        self.task_requests.inspect(|requests| requests.add(1));
+    }
+
     pub(crate) fn put(
         &self,
         copy: &Address,
         path: &str,
         content: &mut Content<'_>,
     ) -> io::Result<()> {
-        self.counters.puts.add(1);
+        self.count(&self.counters.puts);
         self.store.put(&copy.run, path, content)
     }
 
@@ -110,7 +121,7 @@ impl Attempt<'_> {
         path: &str,
         range: Range<u64>,
     ) -> io::Result<Box<dyn Read + '_>> {
-        self.counters.gets.add(1);
+        self.count(&self.counters.gets);
         Ok(Box::new(Counted {
             object: self.store.get(&copy.run, path, range)?,
             count: self.received_bytes,
@@ -118,12 +129,12 @@ impl Attempt<'_> {
     }
 
     pub(crate) fn list(&self, copy: &Address, path: &str) -> io::Result<Vec<(String, u64)>> {
-        self.counters.lists.add(1);
+        self.count(&self.counters.lists);
         self.store.list(&copy.run, path)
     }
 
     pub(crate) fn delete(&self, copy: &Address, path: &str) -> io::Result<()> {
-        self.counters.deletes.add(1);
+        self.count(&self.counters.deletes);
         self.store.delete(&copy.run, path)
     }
 }

@@ -1,6 +1,7 @@
 //! Copies in a store that works: what they hold, what they cost, and how they share the disk.
 
 use super::rig::{EVEN, Gate, Load, Output, Rig, Setup};
+use crate::remote::Upload;
 use crate::tests::spy::{Call, Fault, spy};
 use crate::{ErrorKind, Wait};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
@@ -82,6 +83,24 @@ fn what_many_regions_hold_for_a_consumer_takes_one_request_and_no_other_bytes() 
     assert_eq!(rig.world.count("get"), 1 + 1 + 20);
     let counters = &rig.remote.counters;
     assert!(counters.bytes_read.get() < counters.bytes_written.get() * 101 / 100);
+}
+
+#[test]
+fn each_upload_and_each_download_counts_its_own_requests() {
+    let rig = Rig::new(Setup { read_memory_bytes: 64 << 20, ..Setup::default() });
+    let outputs = write_many(&rig, 2, Load { records: 30_000, ..EVEN });
+    let uploads = || outputs.iter().map(|output| Upload::of(&output.partition).unwrap());
+    assert_eq!(uploads().map(Upload::requests).sum::<u64>(), rig.world.count("put") as u64);
+    let stored: usize = rig.world.lock().sent.iter().map(|(_, bytes)| bytes.len()).sum();
+    assert_eq!(uploads().map(Upload::copied_bytes).sum::<u64>(), stored as u64);
+    // The second gate finds the copies open, and fetches its own ranges.
+    for index in 0..2 {
+        let before = rig.world.count("get");
+        let mut gate = Gate::new(&rig, &outputs, index..index + 1, 0);
+        rig.finish(&mut gate).unwrap();
+        assert!(gate.download.requests() > 0);
+        assert_eq!(gate.download.requests(), (rig.world.count("get") - before) as u64);
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::remote::format::{Moves, PAGE_BYTES, SEAL_BYTES};
 use crate::remote::hub::Timeouts;
 use crate::remote::queue::{Attempt, Fault, Lane, Priority, Request};
+use crate::stats::Counter;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,6 +40,10 @@ impl Request for Put {
         None
     }
 
+    fn task_requests(&self) -> Option<&Counter> {
+        Some(&self.upload.requests)
+    }
+
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Fault> {
         let upload = &self.upload;
         let mut writing = upload.begin_put(self.number).ok_or(Fault::Dropped)?;
@@ -57,6 +62,7 @@ impl Request for Put {
         }
         stored.map_err(|cause| Fault::from(&cause))?;
         upload.remote.counters.bytes_written.add(stored_bytes);
+        upload.copied_bytes.add(stored_bytes);
         upload.end_put(self.number);
         Ok(())
     }

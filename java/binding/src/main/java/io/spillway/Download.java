@@ -89,6 +89,19 @@ public final class Download implements AutoCloseable {
         }
     }
 
+    /**
+     * Counts the requests that it has made, retries included.
+     *
+     * @return those for which it was the first to ask
+     */
+    public long requests() {
+        try {
+            return Native.downloadRequests(handle.value);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
     /** From any thread. It waits for no request. */
     @Override
     public void close() {

@@ -207,6 +207,8 @@ final class Native {
 
     static native long[] downloadFailedChannels(long download);
 
+    static native long downloadRequests(long download);
+
     static native void downloadClose(long download);
 
     // The library calls what follows.

@@ -13,7 +13,7 @@ public final class Partition implements AutoCloseable {
 
     private final Handle handle;
     private final Writer writer;
-    private volatile long[] sizesWhenClosed = new long[6];
+    private volatile long[] sizesWhenClosed = new long[8];
 
     // The library refers to the callback weakly, and a collected store would release the partition.
     @SuppressWarnings("unused")
@@ -105,7 +105,8 @@ public final class Partition implements AutoCloseable {
     public void close() {
         try {
             long[] last = sizes();
-            sizesWhenClosed = new long[] {last[0], last[1], last[2], 0, 0, last[5]};
+            sizesWhenClosed =
+                    new long[] {last[0], last[1], last[2], 0, 0, last[5], last[6], last[7]};
         } finally {
             handle.close();
             writer.close();

@@ -119,5 +119,23 @@ public final class TaskPartitions {
         public long copyWaitNanos() {
             return values[5];
         }
+
+        /**
+         * Counts what the remote folder has taken.
+         *
+         * @return the bytes of all objects that are written whole
+         */
+        public long copiedBytes() {
+            return values[6];
+        }
+
+        /**
+         * Counts the requests for the partition's copy.
+         *
+         * @return all that its upload has made, retries included
+         */
+        public long requests() {
+            return values[7];
+        }
     }
 }

@@ -8,6 +8,7 @@ import io.spillway.Store;
 import io.spillway.StoreOptions;
 import io.spillway.flink.config.Options;
 import io.spillway.flink.config.Settings;
+import io.spillway.flink.observe.JobFigure;
 import io.spillway.flink.observe.SpillwayMetrics;
 import io.spillway.flink.observe.TaskMetrics;
 import java.io.IOException;
@@ -79,6 +80,15 @@ class ManualTest {
         TaskMetrics.registerInputs(group, List.of());
         assertThat(matches("metrics.md", "(?m)^\\| `(?:Output\\.|Input\\.)?([a-z]\\w+)` \\|"))
                 .containsExactlyInAnyOrderElementsOf(registered);
+    }
+
+    @Test
+    void metricsListsEveryAccumulator() throws Exception {
+        assertThat(matches("metrics.md", "(?m)^\\| `(spillway\\.\\w+)` \\|"))
+                .containsExactlyElementsOf(
+                        Arrays.stream(JobFigure.values())
+                                .map(figure -> figure.accumulator)
+                                .collect(toList()));
     }
 
     private static List<String> matches(String page, String pattern) throws IOException {

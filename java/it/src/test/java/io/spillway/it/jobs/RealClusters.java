@@ -29,8 +29,11 @@ final class RealClusters {
     private RealClusters() {}
 
     static StandaloneCluster startJobManager(NodeSpec spec) throws IOException {
-        return new StandaloneCluster(
-                Path.of(System.getProperty("test.root"), "target", "cluster-test"), spec);
+        return new StandaloneCluster(logs(), spec);
+    }
+
+    static Path logs() {
+        return Path.of(System.getProperty("test.root"), "target", "cluster-test");
     }
 
     /** A process that has a small file system of its own in this folder. */

@@ -5,6 +5,7 @@ import io.spillway.RemotePolicy;
 import io.spillway.TaskPartitions;
 import io.spillway.flink.config.JobSettings;
 import io.spillway.flink.observe.Origin;
+import io.spillway.flink.observe.TaskRecord;
 import io.spillway.flink.release.Reruns;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.io.network.partition.PartitionProducerStateProvider;
@@ -22,6 +23,7 @@ public final class TaskContext {
     private final Backend backend;
     private volatile JobSettings settings;
     private volatile Origin origin;
+    private volatile TaskRecord record = new TaskRecord();
 
     public TaskContext(Backend backend, ShuffleIOOwnerContext owner) {
         this.backend = backend;
@@ -34,6 +36,7 @@ public final class TaskContext {
             Task task = (Task) owner;
             reruns.learnFrom(task.getJobConfiguration());
             origin = new Origin(task);
+            record = new TaskRecord(task.getAccumulatorRegistry().getUserMap());
             backend.shortages.note(task);
             settings = new JobSettings(backend.settings, task.getJobConfiguration());
             // The JobManager has refused any job whose mistakes it has seen.
@@ -53,6 +56,10 @@ public final class TaskContext {
 
     public Origin origin() {
         return origin;
+    }
+
+    public TaskRecord record() {
+        return record;
     }
 
     /** Gives a partition its job's codec, and has its file say whose it is. */

@@ -7,6 +7,8 @@ import io.spillway.SpillwayException;
 import io.spillway.StreamReceiver;
 import io.spillway.flink.config.Options;
 import io.spillway.flink.observe.Advice;
+import io.spillway.flink.observe.JobFigure;
+import io.spillway.flink.observe.SparedProducers;
 import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.remote.RemoteAccess;
 import io.spillway.flink.wire.Protocol;
@@ -35,6 +37,8 @@ final class CopySource implements Source, Feeder {
     private final int hosts;
     private final boolean hasAll;
     private final BitSet taken = new BitSet();
+    private final BitSet movedForSpace = new BitSet();
+    private final SparedProducers spared = new SparedProducers();
 
     private @Nullable Download download;
     private volatile boolean mayHaveData;
@@ -86,6 +90,17 @@ final class CopySource implements Source, Feeder {
                     Advice.factsOf(why));
             task.backend.metrics.switchesToCopy.add(count);
             onData();
+        }
+    }
+
+    /** Their host is well, and has only lacked the disk, so their copies replace no rerun. */
+    void noteMovedForSpace(List<Integer> channels) {
+        channels.forEach(movedForSpace::set);
+    }
+
+    void noteEnd(int channel) {
+        if (has(channel) && !movedForSpace.get(channel)) {
+            spared.add(inputs.partition(channel).getProducerId());
         }
     }
 
@@ -167,8 +182,11 @@ final class CopySource implements Source, Feeder {
     @Override
     public void close() {
         if (download != null) {
-            download.close();
-            download = null;
+            try (Download closing = download) {
+                download = null;
+                task.record.add(JobFigure.REQUESTS, closing.requests());
+                task.record.add(spared);
+            }
         }
     }
 }

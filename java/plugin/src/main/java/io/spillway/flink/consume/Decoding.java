@@ -122,6 +122,9 @@ final class Decoding implements Arrivals, AutoCloseable {
         if (copies == null || source.equals(copies) || !(areElsewhere || copies.hasAll())) {
             throw failure;
         }
+        if (areElsewhere) {
+            copies.noteMovedForSpace(channels);
+        }
         copies.takeOver(channels, receiver::position, source.host(), failure);
     }
 
@@ -178,6 +181,9 @@ final class Decoding implements Arrivals, AutoCloseable {
         }
         if (kind == StreamReceiver.Kind.END || kind == StreamReceiver.Kind.END_TO_CONFIRM) {
             unconfirmedEnds += kind == StreamReceiver.Kind.END ? 0 : 1;
+            if (copies != null) {
+                copies.noteEnd(channel);
+            }
             return eventFor(channel, EndOfPartitionEvent.INSTANCE, END_EVENT_BYTES);
         }
         ByteBuffer content = decoded.getNioBuffer(offset, bytes);

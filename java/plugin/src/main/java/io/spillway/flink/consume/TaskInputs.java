@@ -3,6 +3,7 @@ package io.spillway.flink.consume;
 import io.spillway.ReleasePolicy;
 import io.spillway.flink.backend.Backend;
 import io.spillway.flink.backend.TaskContext;
+import io.spillway.flink.observe.TaskRecord;
 import io.spillway.flink.release.Reruns;
 import java.util.concurrent.Executor;
 import org.apache.flink.runtime.io.network.NettyShuffleEnvironment;
@@ -16,6 +17,7 @@ final class TaskInputs {
     final Connections connections;
     final Executor waker;
     final Reruns reruns;
+    final TaskRecord record;
     final ReleasePolicy releasePolicy;
     final InputChannelMetrics metrics;
     final int subtask;
@@ -28,6 +30,7 @@ final class TaskInputs {
         this.connections = gates.connections;
         this.waker = gates.waker;
         this.reruns = context.reruns;
+        this.record = context.record();
         this.releasePolicy = context.settings().releasePolicy;
         this.metrics = new InputChannelMetrics(owner.getInputGroup(), owner.getParentGroup());
         this.subtask = owner.getExecutionAttemptID().getSubtaskIndex();

@@ -3,6 +3,7 @@ package io.spillway.flink.master;
 import io.spillway.flink.wire.MissingInputsException;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -20,6 +21,7 @@ final class JobPartitions implements Consumer<MissingInputsException> {
     private static final Logger LOG = LoggerFactory.getLogger(JobPartitions.class);
 
     final JobRules rules;
+    final Optional<JobRecord> record;
 
     private final JobShuffleContext job;
     private final Consumer<ResultPartitionID> onGivenUp;
@@ -27,8 +29,13 @@ final class JobPartitions implements Consumer<MissingInputsException> {
     /** For each, whether it may release itself. */
     private final Map<ResultPartitionID, Boolean> tracked = new ConcurrentHashMap<>();
 
-    JobPartitions(JobShuffleContext job, JobRules rules, Consumer<ResultPartitionID> onGivenUp) {
+    JobPartitions(
+            JobShuffleContext job,
+            JobRules rules,
+            Optional<JobRecord> record,
+            Consumer<ResultPartitionID> onGivenUp) {
         this.rules = rules;
+        this.record = record;
         this.onGivenUp = onGivenUp;
         this.job = job;
     }
@@ -38,7 +45,9 @@ final class JobPartitions implements Consumer<MissingInputsException> {
     }
 
     void remove(ResultPartitionID partition) {
-        tracked.remove(partition);
+        if (tracked.remove(partition) != null) {
+            record.ifPresent(job -> job.onRelease(partition, tracked::containsKey));
+        }
     }
 
     @Override

@@ -12,6 +12,7 @@ import io.spillway.flink.wire.MissingInputsException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -75,13 +76,18 @@ public final class SpillwayShuffleMaster extends NettyShuffleMaster {
         super.registerJob(context);
         forget(context.getJobId());
         JobRules rules = JobRules.of(context, settings, warnings);
-        JobPartitions partitions = new JobPartitions(context, rules, this::deleteCopy);
+        Optional<JobRecord> record =
+                isHybrid ? Optional.empty() : JobRecord.start(context, warnings);
+        JobPartitions partitions = new JobPartitions(context, rules, record, this::deleteCopy);
         jobs.put(context.getJobId(), partitions);
         MissingInputsException.addListener(partitions);
     }
 
     @Override
     public void unregisterJob(JobID job) {
+        Optional.ofNullable(jobs.get(job))
+                .flatMap(ended -> ended.record)
+                .ifPresent(JobRecord::logIfEnded);
         forget(job);
         if (copies != null) {
             copies.endOf(job);

@@ -109,6 +109,12 @@ public final class Advice {
                 + ".";
     }
 
+    public static String cannotRecord(Throwable why) {
+        return "Spillway's JobManager cannot follow jobs on this build of Flink ("
+                + why
+                + "). It may log no record of a job, and count no bytes as freed early. The other figures are in each job's accumulators.";
+    }
+
     public static String cannotSeeReaders(Throwable why) {
         return "Spillway cannot see which results feed an adaptive join on this build of Flink ("
                 + why.getClass().getName()

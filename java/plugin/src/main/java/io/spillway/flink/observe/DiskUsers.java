@@ -24,7 +24,6 @@ public final class DiskUsers {
     // These keep the text under the 64 KiB that Flink can send of a gauge.
     private static final int JOBS_SHOWN = 10;
     private static final int VERTICES_SHOWN = 5;
-    private static final int NAME_LETTERS = 120;
 
     private final Map<String, Job> jobs = new ConcurrentHashMap<>();
 
@@ -135,10 +134,9 @@ public final class DiskUsers {
     }
 
     private static ObjectNode describe(ArrayNode list, String id, String name, long bytes) {
-        int[] letters = name.codePoints().limit(NAME_LETTERS).toArray();
         return list.addObject()
                 .put("id", id)
-                .put("name", new String(letters, 0, letters.length))
+                .put("name", Origin.shortened(name))
                 .put("bytes", bytes);
     }
 

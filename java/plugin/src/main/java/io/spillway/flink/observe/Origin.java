@@ -11,6 +11,7 @@ import org.apache.flink.runtime.taskmanager.Task;
 @Internal
 public final class Origin {
     private static final MetricGroup NO_SCOPE = new UnregisteredMetricsGroup();
+    private static final int NAME_LETTERS = 120;
 
     public final String jobId;
     public final String jobName;
@@ -48,5 +49,11 @@ public final class Origin {
         this.subtask = task.getSubtaskIndex();
         this.attempt = task.getAttemptNumber();
         this.jobScope = jobScope;
+    }
+
+    /** A job may be named after its whole query. */
+    public static String shortened(String name) {
+        int[] letters = name.codePoints().limit(NAME_LETTERS).toArray();
+        return new String(letters, 0, letters.length);
     }
 }

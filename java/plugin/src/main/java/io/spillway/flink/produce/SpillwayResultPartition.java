@@ -163,8 +163,9 @@ public final class SpillwayResultPartition extends StreamingPartition {
             partition = created;
             memory = pages;
             figures.partition = created;
+            figures.releasesItself = policy != ReleasePolicy.SCHEDULER;
             backend.metrics.diskUsers.add(task.origin(), figures);
-            backend.partitions.add(partitionId, created, policy != ReleasePolicy.SCHEDULER);
+            backend.partitions.add(partitionId, created, figures.releasesItself);
             upload = copying;
         }
         writer = created.writer();
@@ -324,6 +325,7 @@ public final class SpillwayResultPartition extends StreamingPartition {
         }
         try {
             closeWriter();
+            figures.addTo(task.record());
         } finally {
             super.close();
         }

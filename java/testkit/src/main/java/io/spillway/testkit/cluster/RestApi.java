@@ -7,7 +7,9 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
@@ -25,9 +27,17 @@ public final class RestApi {
         base = "http://localhost:" + port;
     }
 
+    public String address() {
+        return base;
+    }
+
     boolean isUp() throws IOException, InterruptedException {
+        return has("/taskmanagers");
+    }
+
+    boolean has(String path) throws IOException, InterruptedException {
         try {
-            return send("/taskmanagers").statusCode() == OK;
+            return send(path).statusCode() == OK;
         } catch (ConnectException notListeningYet) {
             return false;
         }
@@ -92,6 +102,39 @@ public final class RestApi {
             }
         }
         return attempts;
+    }
+
+    /** What the web UI shows under Accumulators, for the stages with this operator. */
+    public Map<String, String> accumulatorsOfStage(JobID job, String operator)
+            throws IOException, InterruptedException {
+        Map<String, String> values = new HashMap<>();
+        for (JsonNode stage : get("/jobs/" + job).get("vertices")) {
+            if (stage.get("name").asText().contains(operator)) {
+                String path = "/jobs/" + job + "/vertices/" + stage.get("id").asText();
+                values.putAll(valuesOf(get(path + "/accumulators").get("user-accumulators")));
+            }
+        }
+        return values;
+    }
+
+    /** Reads an answer to {@code /jobs/ID/accumulators}. */
+    public static Map<String, String> accumulatorsIn(String answer) throws IOException {
+        return valuesOf(new ObjectMapper().readTree(answer).get("user-task-accumulators"));
+    }
+
+    private static Map<String, String> valuesOf(JsonNode accumulators) {
+        Map<String, String> values = new HashMap<>();
+        accumulators.forEach(
+                each -> values.put(each.get("name").asText(), each.get("value").asText()));
+        return values;
+    }
+
+    public void cancel(JobID job) throws IOException, InterruptedException {
+        client.send(
+                HttpRequest.newBuilder(URI.create(base + "/jobs/" + job))
+                        .method("PATCH", HttpRequest.BodyPublishers.noBody())
+                        .build(),
+                HttpResponse.BodyHandlers.discarding());
     }
 
     public JsonNode get(String path) throws IOException, InterruptedException {

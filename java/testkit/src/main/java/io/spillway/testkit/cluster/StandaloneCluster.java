@@ -39,6 +39,13 @@ public final class StandaloneCluster implements AutoCloseable {
      * Starts the JobManager. The nodes' logs stay under {@code parent} after the cluster closes.
      */
     public StandaloneCluster(Path parent, NodeSpec jobManagerSpec) throws IOException {
+        this(parent, jobManagerSpec, "jobmanager.sh", List.of());
+    }
+
+    /** With {@code standalone-job.sh} and its arguments, this is an application cluster. */
+    public StandaloneCluster(
+            Path parent, NodeSpec jobManagerSpec, String script, List<String> arguments)
+            throws IOException {
         directory =
                 Files.createTempDirectory(Files.createDirectories(parent), "cluster-")
                         .toAbsolutePath();
@@ -57,7 +64,7 @@ public final class StandaloneCluster implements AutoCloseable {
                         .with("web.refresh-interval", "100ms")
                         // A TaskManager that is up before its JobManager would wait ten seconds.
                         .with("cluster.registration.error-delay", "500ms");
-        jobManager = start("jobmanager.sh", "jobmanager", jobManagerSpec.with(wiring));
+        jobManager = start(script, arguments, "jobmanager", jobManagerSpec.with(wiring));
     }
 
     /** Starts a JobManager in place of one that has ended. */
@@ -74,7 +81,7 @@ public final class StandaloneCluster implements AutoCloseable {
     public FlinkProcess addTaskManager(NodeSpec spec, Path disk) throws IOException {
         String id = "taskmanager-" + taskManagers.size();
         Settings own = wiring.with("taskmanager.resource-id", id).with("io.tmp.dirs", disk);
-        FlinkProcess process = start("taskmanager.sh", id, spec.with(own));
+        FlinkProcess process = start("taskmanager.sh", List.of(), id, spec.with(own));
         taskManagers.put(id, process);
         return process;
     }
@@ -155,11 +162,12 @@ public final class StandaloneCluster implements AutoCloseable {
         }
     }
 
-    private FlinkProcess start(String script, String name, NodeSpec spec) throws IOException {
+    private FlinkProcess start(String script, List<String> arguments, String name, NodeSpec spec)
+            throws IOException {
         // In the foreground the script becomes the JVM, so stopping it needs no search by name.
         return new FlinkProcess(
                 script,
-                List.of("start-foreground"),
+                Stream.concat(Stream.of("start-foreground"), arguments.stream()).toList(),
                 spec,
                 Files.createDirectory(directory.resolve(name)));
     }
