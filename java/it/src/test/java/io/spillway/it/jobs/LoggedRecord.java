@@ -11,8 +11,8 @@ import org.apache.flink.api.common.JobID;
 
 /** The line that the JobManager logs at a job's end. {@code name} keeps its quotes. */
 record LoggedRecord(String state, Map<String, Long> figures, String name) {
-    /** A number in an exchange: its length, a tag, and the long. */
-    static final int NUMBER_BYTES = 4 + 1 + 8;
+    /** A number in an exchange: its length, a tag, a timestamp, and the long. */
+    static final int NUMBER_BYTES = 4 + 1 + 8 + 8;
 
     private static final Pattern LINE =
             Pattern.compile("(?m)Spillway record: job=(\\w+) state=(\\w+) (.*?) name=(\".*\")$");
