@@ -69,7 +69,7 @@ public final class StandaloneCluster implements AutoCloseable {
 
     /** Starts a JobManager in place of one that has ended. */
     public void replaceJobManager(NodeSpec spec) throws IOException {
-        jobManager = start("jobmanager.sh", "next-jobmanager", spec.with(wiring));
+        jobManager = start("jobmanager.sh", List.of(), "next-jobmanager", spec.with(wiring));
     }
 
     /** Starts a TaskManager, and does not wait for it. */
