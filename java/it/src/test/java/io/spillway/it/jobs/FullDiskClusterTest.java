@@ -2,7 +2,6 @@ package io.spillway.it.jobs;
 
 import static io.spillway.testkit.jobs.Turnstile.NO_HOLD;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.spillway.testkit.cluster.ElasticJobManager;
 import io.spillway.testkit.cluster.FileJoin;

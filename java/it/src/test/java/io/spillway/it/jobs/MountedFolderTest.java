@@ -1,71 +1,24 @@
 package io.spillway.it.jobs;
 
 import static io.spillway.it.jobs.StoreRig.MIB;
-import static io.spillway.testkit.jobs.Turnstile.NO_HOLD;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.withinPercentage;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import com.google.common.collect.MoreCollectors;
-import io.spillway.it.jobs.CopyingCluster.Host;
-import io.spillway.it.jobs.Relay.Mode;
 import io.spillway.it.jobs.StoreRig.Held;
 import io.spillway.testkit.cluster.FlinkProcess;
 import io.spillway.testkit.cluster.NodeSpec;
-import io.spillway.testkit.cluster.RestApi;
 import io.spillway.testkit.cluster.StandaloneCluster;
-import io.spillway.testkit.jobs.Await;
 import io.spillway.testkit.jobs.BulkJob;
-import io.spillway.testkit.jobs.ClusterFiles;
-import io.spillway.testkit.jobs.Numbers;
 import io.spillway.testkit.jobs.Settings;
-import io.spillway.testkit.jobs.Tally;
-import io.spillway.testkit.jobs.Turnstile;
 import io.spillway.testkit.remote.LocalStore;
-import io.spillway.testkit.remote.ManyCopiesJob;
-import io.spillway.testkit.remote.PhoneBookJob;
-import io.spillway.testkit.remote.S3Store;
 import io.spillway.testkit.remote.TokenFileSystem;
-import java.io.File;
-import java.io.IOException;
-import java.io.OutputStream;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Base64;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
-import org.apache.flink.api.common.JobID;
-import org.apache.flink.api.common.JobStatus;
-import org.apache.flink.core.execution.JobClient;
-import org.apache.flink.shaded.zookeeper3.org.apache.zookeeper.server.ServerCnxnFactory;
-import org.apache.flink.shaded.zookeeper3.org.apache.zookeeper.server.ZooKeeperServer;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Remote folders that a TaskManager cannot use at first, or ever. On real processes. */
 @Tag(RealClusters.TAG)
@@ -126,7 +79,8 @@ class MountedFolderTest {
 
     @Test
     void theUmaskDecidesWhoCanReadTheObjects() throws Exception {
-        NodeSpec node = rig.node().launchedBy(List.of("sh", "-c", "umask 027 && exec \"$@\"", "sh"));
+        NodeSpec node =
+                rig.node().launchedBy(List.of("sh", "-c", "umask 027 && exec \"$@\"", "sh"));
         StandaloneCluster flink = rig.startJobManager(node);
         flink.awaitRegistered(flink.addTaskManager(node));
         Held held = rig.hold(flink, BULK, Settings.DEFAULTS);

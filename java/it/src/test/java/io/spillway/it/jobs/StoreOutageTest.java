@@ -1,71 +1,30 @@
 package io.spillway.it.jobs;
 
 import static io.spillway.it.jobs.StoreRig.MIB;
-import static io.spillway.testkit.jobs.Turnstile.NO_HOLD;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.withinPercentage;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import com.google.common.collect.MoreCollectors;
 import io.spillway.it.jobs.CopyingCluster.Host;
 import io.spillway.it.jobs.Relay.Mode;
 import io.spillway.it.jobs.StoreRig.Held;
-import io.spillway.testkit.cluster.FlinkProcess;
-import io.spillway.testkit.cluster.NodeSpec;
-import io.spillway.testkit.cluster.RestApi;
 import io.spillway.testkit.cluster.StandaloneCluster;
 import io.spillway.testkit.jobs.Await;
 import io.spillway.testkit.jobs.BulkJob;
-import io.spillway.testkit.jobs.ClusterFiles;
 import io.spillway.testkit.jobs.Numbers;
 import io.spillway.testkit.jobs.Settings;
 import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
-import io.spillway.testkit.remote.LocalStore;
 import io.spillway.testkit.remote.ManyCopiesJob;
-import io.spillway.testkit.remote.PhoneBookJob;
-import io.spillway.testkit.remote.S3Store;
-import io.spillway.testkit.remote.TokenFileSystem;
-import java.io.File;
-import java.io.IOException;
-import java.io.OutputStream;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Base64;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.HexFormat;
-import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
-import org.apache.flink.api.common.JobID;
-import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.core.execution.JobClient;
-import org.apache.flink.shaded.zookeeper3.org.apache.zookeeper.server.ServerCnxnFactory;
-import org.apache.flink.shaded.zookeeper3.org.apache.zookeeper.server.ZooKeeperServer;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Jobs with healthy disks, on real processes, while their S3 store fails or throttles. */
 @Tag(RealClusters.TAG)
@@ -80,7 +39,14 @@ class StoreOutageTest {
 
     /** In mid-job the TaskManagers have seen the lease, so it is their uploads that fail. */
     @ParameterizedTest
-    @CsvSource({"BUSY,false", "BUSY,true", "DOWN,false", "DOWN,true", "SILENT,false", "SILENT,true"})
+    @CsvSource({
+        "BUSY,false",
+        "BUSY,true",
+        "DOWN,false",
+        "DOWN,true",
+        "SILENT,false",
+        "SILENT,true"
+    })
     void anOutageRerunsNothingAndCostsAtMostThirtySeconds(Mode trouble, boolean isInMidJob)
             throws Exception {
         StandaloneCluster flink = rig.cluster().flink;

@@ -1,60 +1,36 @@
 package io.spillway.it.jobs;
 
-import static io.spillway.it.jobs.StoreRig.MIB;
-import static io.spillway.testkit.jobs.Turnstile.NO_HOLD;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.withinPercentage;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import com.google.common.collect.MoreCollectors;
-import io.spillway.it.jobs.CopyingCluster.Host;
-import io.spillway.it.jobs.Relay.Mode;
-import io.spillway.it.jobs.StoreRig.Held;
+import com.google.common.collect.Lists;
 import io.spillway.testkit.cluster.FlinkProcess;
 import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.RestApi;
 import io.spillway.testkit.cluster.StandaloneCluster;
 import io.spillway.testkit.jobs.Await;
-import io.spillway.testkit.jobs.BulkJob;
 import io.spillway.testkit.jobs.ClusterFiles;
 import io.spillway.testkit.jobs.Numbers;
 import io.spillway.testkit.jobs.Settings;
-import io.spillway.testkit.jobs.Tally;
 import io.spillway.testkit.jobs.Turnstile;
-import io.spillway.testkit.remote.LocalStore;
-import io.spillway.testkit.remote.ManyCopiesJob;
 import io.spillway.testkit.remote.PhoneBookJob;
-import io.spillway.testkit.remote.S3Store;
-import io.spillway.testkit.remote.TokenFileSystem;
 import java.io.File;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.net.InetAddress;
-import java.net.URLEncoder;
-import com.google.common.collect.Lists;
 import java.net.InetSocketAddress;
+import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
-import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.shaded.zookeeper3.org.apache.zookeeper.server.ServerCnxnFactory;
 import org.apache.flink.shaded.zookeeper3.org.apache.zookeeper.server.ZooKeeperServer;
@@ -65,11 +41,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
-/** Who can read a copy, and where its key is. On real processes, with ZooKeeper and job recovery. */
+/**
+ * Who can read a copy, and where its key is. On real processes, with ZooKeeper and job recovery.
+ */
 @Tag(RealClusters.TAG)
 @Tag(RealClusters.REMOTE)
 @Tag(StoreRig.EACH_CLIENT)
@@ -185,7 +160,8 @@ class StoreSecrecyTest {
         for (String owner : owners) {
             List<String> names = rest.get(owner + "/metrics").findValuesAsText("id");
             for (List<String> some : Lists.partition(names, 20)) {
-                paths.add(owner + "/metrics?get=" + URLEncoder.encode(String.join(",", some), UTF_8));
+                paths.add(
+                        owner + "/metrics?get=" + URLEncoder.encode(String.join(",", some), UTF_8));
             }
         }
         for (String path : paths) {

@@ -52,14 +52,15 @@ final class Run {
     /** Writes the lease now, and again after each period until the run ends. */
     synchronized void keepLease(Duration period, Executor threads) {
         if (!hasEnded) {
-            var unused = track(CompletableFuture.supplyAsync(() -> renew(period), threads))
-                    .thenAccept(
-                            pause ->
-                                    CompletableFuture.delayedExecutor(
-                                                    pause.toMillis(),
-                                                    TimeUnit.MILLISECONDS,
-                                                    Runnable::run)
-                                            .execute(() -> keepLease(period, threads)));
+            var unused =
+                    track(CompletableFuture.supplyAsync(() -> renew(period), threads))
+                            .thenAccept(
+                                    pause ->
+                                            CompletableFuture.delayedExecutor(
+                                                            pause.toMillis(),
+                                                            TimeUnit.MILLISECONDS,
+                                                            Runnable::run)
+                                                    .execute(() -> keepLease(period, threads)));
         }
     }
 

@@ -53,7 +53,10 @@ public final class Eraser {
 
     private static List<String> foldersIn(Map<String, Long> entries, Pattern names) {
         return entries.keySet().stream()
-                .filter(name -> entries.getOrDefault(name, 0L) == Entry.FOLDER && names.matcher(name).matches())
+                .filter(
+                        name ->
+                                entries.getOrDefault(name, 0L) == Entry.FOLDER
+                                        && names.matcher(name).matches())
                 .collect(toList());
     }
 
@@ -66,7 +69,8 @@ public final class Eraser {
                                     entries.keySet().stream()
                                             .filter(
                                                     name ->
-                                                            entries.getOrDefault(name, 0L) != Entry.FOLDER
+                                                            entries.getOrDefault(name, 0L)
+                                                                            != Entry.FOLDER
                                                                     && OBJECT.matcher(name)
                                                                             .matches())
                                             .collect(toList());

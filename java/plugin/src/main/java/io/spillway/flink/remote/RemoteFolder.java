@@ -113,10 +113,10 @@ public final class RemoteFolder implements Entry, Serializable {
     public InputStream get(long offset) throws IOException {
         FSDataInputStream in;
         try {
- in = files().open(storedPath());
-} catch (FileNotFoundException failure) {
- throw mayBeThere() ? new IOException(failure) : failure;
-}
+            in = files().open(storedPath());
+        } catch (FileNotFoundException failure) {
+            throw mayBeThere() ? new IOException(failure) : failure;
+        }
         try {
             if (offset > 0) {
                 in.seek(offset);
@@ -130,7 +130,8 @@ public final class RemoteFolder implements Entry, Serializable {
 
     /** On a mounted folder, Flink reports any failure to open or list as it does a missing file. */
     private boolean mayBeThere() throws IOException {
-        return "file".equals(files().getUri().getScheme()) && !Files.notExists(java.nio.file.Path.of(path().getPath()));
+        return "file".equals(files().getUri().getScheme())
+                && !Files.notExists(java.nio.file.Path.of(path().getPath()));
     }
 
     /** The start of a small object, or nothing if there is none. */
@@ -148,8 +149,8 @@ public final class RemoteFolder implements Entry, Serializable {
         try {
             FileStatus[] found = files().listStatus(storedPath());
             if (found == null && mayBeThere()) {
- throw new IOException("it cannot be listed");
-}
+                throw new IOException("it cannot be listed");
+            }
             for (FileStatus entry : Objects.requireNonNullElse(found, new FileStatus[0])) {
                 entries.put(entry.getPath().getName(), entry.isDir() ? FOLDER : entry.getLen());
             }

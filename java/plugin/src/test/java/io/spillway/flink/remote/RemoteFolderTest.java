@@ -34,9 +34,11 @@ class RemoteFolderTest {
         // Opening or listing this fails, as it would on a stale mount.
         Files.createSymbolicLink(scratch.resolve("loop"), scratch.resolve("loop"));
 
-        assertThatThrownBy(() -> folder.child("absent").get(0)).isInstanceOf(FileNotFoundException.class);
+        assertThatThrownBy(() -> folder.child("absent").get(0))
+                .isInstanceOf(FileNotFoundException.class);
         assertThat(folder.child("absent").list()).isEmpty();
-        assertThatThrownBy(() -> folder.child("loop").get(0)).isExactlyInstanceOf(IOException.class);
+        assertThatThrownBy(() -> folder.child("loop").get(0))
+                .isExactlyInstanceOf(IOException.class);
         assertThatThrownBy(() -> folder.child("loop").list()).hasMessage("it cannot be listed");
     }
 

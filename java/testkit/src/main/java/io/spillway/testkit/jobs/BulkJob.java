@@ -23,18 +23,16 @@ public record BulkJob(long bytes, int producers, int consumers) {
     }
 
     /** The records' numbers, as the consumers get them. */
-    public DataStream<Long> numbers(StreamExecutionEnvironment environment, MapFunction<Long, Long> inProducers) {
-        return
-                Numbers.upTo(environment, bytes / RECORD_BYTES, producers)
-                        .map(inProducers, Types.LONG)
-                        .setParallelism(producers)
-                        .map(
-                                BulkJob::recordOf,
-                                PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO)
-                        .setParallelism(producers)
-                        .rebalance()
-                        .map(BulkJob::checkedNumberOf, Types.LONG)
-                        .setParallelism(consumers);
+    public DataStream<Long> numbers(
+            StreamExecutionEnvironment environment, MapFunction<Long, Long> inProducers) {
+        return Numbers.upTo(environment, bytes / RECORD_BYTES, producers)
+                .map(inProducers, Types.LONG)
+                .setParallelism(producers)
+                .map(BulkJob::recordOf, PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO)
+                .setParallelism(producers)
+                .rebalance()
+                .map(BulkJob::checkedNumberOf, Types.LONG)
+                .setParallelism(consumers);
     }
 
     public Tally expected() {
