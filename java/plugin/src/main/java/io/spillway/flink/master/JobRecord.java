@@ -7,6 +7,7 @@ import io.spillway.flink.observe.Origin;
 import io.spillway.flink.observe.Warnings;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.apache.flink.api.common.JobStatus;
@@ -59,8 +60,7 @@ final class JobRecord {
         try {
             ExecutionAttemptID id = partition.getProducerId();
             ExecutionVertex producer =
-                    graph.getAllVertices()
-                            .get(id.getJobVertexId())
+                    Objects.requireNonNull(graph.getJobVertex(id.getJobVertexId()))
                             .getTaskVertices()[id.getSubtaskIndex()];
             Execution attempt = producer.getCurrentExecutionAttempt();
             if ((graph.getState() == JobStatus.RUNNING || graph.getState() == JobStatus.FINISHED)
