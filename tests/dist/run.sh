@@ -8,8 +8,8 @@ trap 'rm -rf "$work"' EXIT
 cp -R "$1" "$work/dist"
 shift
 cp tests/dist/{sql-join.sh,c-example.sh} examples/release.out "$work/"
-# The install lines are the README's first yaml block.
-awk '/^```/ && inside { exit } inside; /^```yaml/ { inside = 1 }' README.md >"$work/install.yaml"
+sh tests/manual-block.sh README.md 'shuffle-service-factory.class: ' >"$work/install.yaml"
+sh tests/manual-block.sh docs/c.md 'tar -xzf' >"$work/c-lines.sh"
 
 # Rust may be in /usr/bin, so the path is a folder of links to everything else.
 mkdir "$work/bin"

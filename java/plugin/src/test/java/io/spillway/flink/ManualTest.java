@@ -91,6 +91,16 @@ class ManualTest {
                                 .collect(toList()));
     }
 
+    @Test
+    void theExampleOfARecordHasTheFiguresOfTheLog() throws Exception {
+        assertThat(matches("metrics.md", " (\\w+)=\\d+(?= )"))
+                .containsExactlyElementsOf(
+                        Arrays.stream(JobFigure.values())
+                                .filter(figure -> figure != JobFigure.AWAITING_READERS)
+                                .map(figure -> figure.label)
+                                .collect(toList()));
+    }
+
     private static List<String> matches(String page, String pattern) throws IOException {
         String text = Files.readString(Path.of(System.getProperty("test.root"), "docs", page));
         return Pattern.compile(pattern)

@@ -32,7 +32,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag(RealClusters.TAG)
 @Tag(RealClusters.SLOW)
 class JobRecordClusterTest {
-    private static final String PAGE = "docs/metrics.md";
 
     private static long flinksOwnBytes;
 
@@ -90,7 +89,7 @@ class JobRecordClusterTest {
         }
 
         LoggedRecord record =
-                LoggedRecord.of(job, Manual.run(Manual.block(PAGE, "grep "), scratch));
+                LoggedRecord.of(job, Manual.run(Manual.block("docs/metrics.md", "grep "), scratch));
         System.out.printf("%s; Flink's own files have %d bytes%n", record, flinksOwnBytes);
         assertThat(record.state()).isEqualTo(end);
         assertThat(record.get("bytesShuffled"))
@@ -106,7 +105,8 @@ class JobRecordClusterTest {
         try (HistoryServer history = new HistoryServer(archive, scratch)) {
             history.awaitJob(job);
             String names = "HISTORY_SERVER=" + history.rest().address() + "\nJOB_ID=" + job + "\n";
-            String answer = Manual.run(names + Manual.block(PAGE, "curl "), scratch);
+            String answer =
+                    Manual.run(names + Manual.block("docs/metrics.md", "$HISTORY_SERVER"), scratch);
             record.assertSameAs(RestApi.accumulatorsIn(answer));
         }
     }
