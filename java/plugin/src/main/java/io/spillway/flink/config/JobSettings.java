@@ -56,7 +56,7 @@ public final class JobSettings {
                 ignored.add(
                         "Ignoring "
                                 + option.key()
-                                + ", which belongs to the cluster. Set it in config.yaml.");
+                                + ", because a job cannot set it. Set it in the cluster's config.yaml.");
             }
         }
         ConfigOption<String> factory = ShuffleServiceOptions.SHUFFLE_SERVICE_FACTORY_CLASS;

@@ -98,7 +98,10 @@ final class Connections implements AutoCloseable {
         // By then every gate that waited from the start has given the host up.
         Future<?> expiry =
                 backend.timers.schedule(
-                        () -> client.completeExceptionally(new IOException("It does not answer.")),
+                        () ->
+                                client.completeExceptionally(
+                                        new IOException(
+                                                "The TaskManager has not accepted a connection within twice heartbeat.timeout.")),
                         2 * backend.hostTimeout.toMillis(),
                         TimeUnit.MILLISECONDS);
         var unused = client.whenComplete((made, failure) -> expiry.cancel(false));

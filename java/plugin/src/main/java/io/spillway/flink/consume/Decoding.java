@@ -113,7 +113,8 @@ final class Decoding implements Arrivals, AutoCloseable {
                         Arrays.stream(channels).boxed().collect(toList()),
                         receiver::position,
                         "a TaskManager",
-                        new IOException("job recovery found none that has them"));
+                        new IOException(
+                                "after the JobManager's failover, no TaskManager has reported these partitions"));
     }
 
     private void switchToCopies(

@@ -182,7 +182,10 @@ final class HostWindow implements Feeder {
     private boolean passOver(HostStream host, Arrivals arrivals) throws IOException {
         boolean isLost = hasCopies && task.connections.isLost(host.taskManager);
         if (isLost) {
-            arrivals.onLost(host, new IOException("it has not answered lately"));
+            arrivals.onLost(
+                    host,
+                    new IOException(
+                            "that TaskManager was recently silent for heartbeat.timeout, so Spillway does not ask it again yet"));
         }
         return isLost;
     }

@@ -80,7 +80,8 @@ final class Reading implements AutoCloseable {
         try {
             IOUtils.closeAll(feeders);
         } catch (Exception failure) {
-            throw new IOException("A gate did not close cleanly.", failure);
+            throw new IOException(
+                    "Spillway could not close all sources of a task's input.", failure);
         }
     }
 }

@@ -273,7 +273,7 @@ final class StreamGate extends IndexedInputGate {
     @Override
     public void sendTaskEvent(TaskEvent event) throws IOException {
         throw new IOException(
-                "The producers of a blocking input have finished, and take no event.");
+                "A task cannot send an event to a blocking input, because its producers have finished.");
     }
 
     // A blocking input has no state to recover, no checkpoints, and no producer to hold back.

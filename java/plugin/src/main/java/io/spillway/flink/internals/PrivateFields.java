@@ -16,7 +16,8 @@ final class PrivateFields {
             current = read(current, name);
         }
         if (!type.isInstance(current)) {
-            throw new NoSuchFieldException(String.join(".", names) + " is no " + type.getName());
+            throw new NoSuchFieldException(
+                    String.join(".", names) + " is not of the type " + type.getName());
         }
         return type.cast(current);
     }

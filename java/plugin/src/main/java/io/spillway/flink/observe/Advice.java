@@ -23,7 +23,7 @@ public final class Advice {
                     + " configuration of the client that plans the query.";
 
     private static final String OR_OVERFLOW =
-            ", or set " + Options.REMOTE_DIR.key() + " so that what does not fit goes there.";
+            ", or set " + Options.REMOTE_DIR.key() + " to a folder for the data that does not fit.";
 
     private static final String HEALS = ". With a restart strategy";
     private static final String FAILS = ". The job fails";
@@ -62,14 +62,14 @@ public final class Advice {
                 + timeout.toMillis()
                 + " ms ("
                 + HeartbeatManagerOptions.HEARTBEAT_TIMEOUT.key()
-                + "), and takes its data for lost";
+                + "), and treats its data as lost";
     }
 
     public static String heals(String what) {
         return what
                 + HEALS
                 + ", Flink runs the producer again and the job goes on."
-                + " Batch jobs have none by default: set "
+                + " A batch job has no restart strategy by default. To give it one, set "
                 + RESTART_STRATEGY
                 + ", for example to exponential-delay.";
     }
@@ -77,15 +77,15 @@ public final class Advice {
     public static String cannotHeal(String what) {
         return what
                 + FAILS
-                + ", because it was planned with adaptive joins on, and Spillway's guard is not set on"
-                + " the JobManager, which may then exit if a producer runs again. To have a rerun"
-                + " heal this, "
+                + ", because it was planned with adaptive joins on and its JobManager lacks"
+                + " Spillway's guard for them. Running the producer again could make that"
+                + " JobManager exit. To allow such reruns, "
                 + TURN_ADAPTIVE_JOINS_OFF;
     }
 
     public static String keepsData(ReleasePolicy policy) {
-        return "It was planned with adaptive joins on, and Spillway's guard is not set on the JobManager,"
-                + " so its data stays until the scheduler releases it. For "
+        return "Spillway frees none of this job's data early, because the job was planned with"
+                + " adaptive joins on and its JobManager lacks Spillway's guard for them. For "
                 + Options.RELEASE_POLICY.key()
                 + ": "
                 + Settings.nameOf(policy)
@@ -96,8 +96,8 @@ public final class Advice {
     public static String cannotGuard(Throwable why) {
         return "Spillway cannot guard adaptive joins on this build of Flink ("
                 + why
-                + "). Damaged data fails a job that has them, and a lost TaskManager may end the"
-                + " JobManager, as on Flink's own shuffle. To avoid both, "
+                + "). Damaged data will fail a job that has adaptive joins. A lost TaskManager may make"
+                + " the JobManager exit, as on Flink's own shuffle. To avoid both, "
                 + TURN_ADAPTIVE_JOINS_OFF;
     }
 
@@ -110,7 +110,7 @@ public final class Advice {
     }
 
     public static String cannotRecord(Throwable why) {
-        return "Spillway's JobManager cannot follow jobs on this build of Flink ("
+        return "Spillway's JobManager cannot see the tasks of jobs on this build of Flink ("
                 + why
                 + "). It may log no record of a job, and count no bytes as freed early. The other figures are in each job's accumulators.";
     }
@@ -122,15 +122,15 @@ public final class Advice {
     }
 
     public static String cannotRefuseCopies() {
-        return "It sets "
+        return "The job sets "
                 + Options.REMOTE_ENABLED.key()
-                + " to false, which the JobManager cannot see on this build of Flink. Run it on a cluster that makes no copies.";
+                + " to false, but on this build of Flink the JobManager cannot see that and would copy its data. Run the job on a cluster that makes no copies.";
     }
 
     public static String jobManagersCounts(ConfigOption<?> option) {
         return "Ignoring this TaskManager's "
                 + option.key()
-                + ". The JobManager's counts, and it has none or another.";
+                + ". Only the JobManager's value counts, and there this option is unset or has another value.";
     }
 
     public static String lateReader(String what, ReleasePolicy policy) {
@@ -139,7 +139,7 @@ public final class Advice {
                 + Options.RELEASE_POLICY.key()
                 + ": "
                 + Settings.nameOf(policy)
-                + ", data is freed once it has been read, and this reader may have come later: as a"
+                + ", data is freed once it has been read. This task may have asked for it after that, as a"
                 + " retry, a second consumer or a speculative attempt. Set "
                 + RESTART_STRATEGY
                 + " so that Flink runs the producer again, or use the policy 'scheduler'.";
@@ -148,7 +148,7 @@ public final class Advice {
     public static String diskFull(String host, Throwable cause) {
         return "Spillway is out of disk space on "
                 + host
-                + ", as the disk is full: "
+                + ", because the disk is full: "
                 + cause.getMessage()
                 + ". Give "
                 + CoreOptions.TMP_DIRS.key()
@@ -159,9 +159,9 @@ public final class Advice {
     public static String quotaReached(String host, Throwable cause, boolean repeats) {
         return "Spillway is out of disk space on "
                 + host
-                + ", as the quota is reached: "
+                + ", because the quota is reached: "
                 + cause.getMessage()
-                + (repeats ? FAILS + ", since a retry would meet the same limit" : "")
+                + (repeats ? FAILS + " at once, because a retry would hit the quota again" : "")
                 + ". Raise "
                 + Options.DISK_MAX_SIZE.key()
                 + OR_OVERFLOW;

@@ -93,7 +93,9 @@ final class StreamView implements ResultSubpartitionView, StreamMessage.Handler 
 
     /** The gate notices a stream that ends early. */
     private void giveUp(Exception failure) {
-        LOG.error("A stream of shuffle data ends early.", failure);
+        LOG.error(
+                "Spillway cannot send the rest of a consumer's data, and ends its stream early.",
+                failure);
         state = State.ENDING;
     }
 

@@ -176,10 +176,10 @@ class SettingsTest {
 
     @ParameterizedTest
     @CsvSource({
-        "spillway.read-mode, mmap, belongs to the cluster",
-        "spillway.disk.max-size, 1gb, belongs to the cluster",
-        "spillway.remote.dir, file:///elsewhere, belongs to the cluster",
-        "spillway.remote.policy, overflow, belongs to the cluster",
+        "spillway.read-mode, mmap, a job cannot set it",
+        "spillway.disk.max-size, 1gb, a job cannot set it",
+        "spillway.remote.dir, file:///elsewhere, a job cannot set it",
+        "spillway.remote.policy, overflow, a job cannot set it",
         "spillway.remote.enabled, true, no spillway.remote.dir",
         "spillway.library.path, /lib, system property",
         "shuffle-service-factory.class, org.example.Another, the same shuffle"
