@@ -4,11 +4,14 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.stream.Collectors.toList;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
@@ -33,6 +36,13 @@ public final class Eraser {
     private static final int FEW_OBJECTS = 4;
 
     private static final int MAX_PASSES = 5;
+
+    /** What a copy's folder held when it was last listed. */
+    private enum Found {
+        NOTHING,
+        OWN_OBJECTS,
+        FOREIGN_FILES
+    }
 
     private final Executor threads;
     private final AtomicLong answers = new AtomicLong();
@@ -63,60 +73,86 @@ public final class Eraser {
     /** Gives whether it is gone, which it is not if it holds somebody else's files. */
     public CompletableFuture<Boolean> deleteCopy(Entry copy) {
         return list(copy)
+                .thenCompose(entries -> deleteCopy(copy, entries))
+                .thenApply(found -> found != Found.FOREIGN_FILES);
+    }
+
+    private CompletableFuture<Found> deleteCopy(Entry copy, Map<String, Long> entries) {
+        List<String> own =
+                entries.keySet().stream()
+                        .filter(name -> entries.getOrDefault(name, 0L) != Entry.FOLDER)
+                        .filter(OBJECT.asMatchPredicate())
+                        .collect(toList());
+        boolean isAllOwn = own.size() == entries.size();
+        List<String> singly = isAllOwn && own.size() <= FEW_OBJECTS ? List.of() : own;
+        Found found = own.isEmpty() ? Found.NOTHING : Found.OWN_OBJECTS;
+        return all(singly.stream().map(name -> delete(copy.child(name))))
                 .thenCompose(
-                        entries -> {
-                            List<String> own =
-                                    entries.keySet().stream()
-                                            .filter(
-                                                    name ->
-                                                            entries.getOrDefault(name, 0L)
-                                                                            != Entry.FOLDER
-                                                                    && OBJECT.matcher(name)
-                                                                            .matches())
-                                            .collect(toList());
-                            boolean isAllOwn = own.size() == entries.size();
-                            List<String> singly =
-                                    isAllOwn && own.size() <= FEW_OBJECTS ? List.of() : own;
-                            return countKept(singly.stream().map(name -> delete(copy.child(name))))
-                                    .thenCompose(
-                                            done ->
-                                                    isAllOwn
-                                                            ? delete(copy)
-                                                            : completedFuture(false));
-                        });
+                        done ->
+                                isAllOwn
+                                        ? delete(copy).thenApply(gone -> found)
+                                        : completedFuture(Found.FOREIGN_FILES));
     }
 
-    /** The lease goes last, so that whoever comes after a crash can go on. */
+    /** Gives the same for a run. Its lease stays until then, so a crash leaves nothing for good. */
     public CompletableFuture<Boolean> deleteRun(Entry run) {
-        return deleteRun(run, 0, MAX_PASSES);
+        Map<String, Found> seen = new ConcurrentHashMap<>();
+        return deleteCopies(run, seen, MAX_PASSES)
+                .thenCompose(left -> delete(run.child(Lease.NAME)))
+                .thenCompose(
+                        done -> {
+                            // A TaskManager that still saw the lease has left its late copy to us.
+                            seen.replaceAll((name, found) -> Found.OWN_OBJECTS);
+                            return deleteCopies(run, seen, MAX_PASSES);
+                        })
+                .thenCompose(
+                        left ->
+                                // A client would walk through emptied folders one after another.
+                                left.isEmpty()
+                                        ? delete(run)
+                                        : completedFuture(
+                                                left.stream()
+                                                        .map(seen::get)
+                                                        .allMatch(Found.NOTHING::equals)));
     }
 
-    /** It lists again after each pass, since a write may land late, and a client may skip some. */
-    private CompletableFuture<Boolean> deleteRun(Entry run, long keptCopies, int passes) {
+    /**
+     * It lists again after each pass, since a write may land late, and a client may skip some.
+     * Gives the names that the run still lists.
+     */
+    private CompletableFuture<Set<String>> deleteCopies(
+            Entry run, Map<String, Found> seen, int passes) {
         return list(run)
                 .thenCompose(
                         entries -> {
-                            List<String> copies = foldersIn(entries, COPY);
-                            if (copies.size() <= keptCopies) {
-                                boolean isAllOwn =
-                                        entries.keySet().stream().allMatch(Lease.NAME::equals);
-                                return delete(run.child(Lease.NAME))
-                                        .thenCompose(
-                                                done ->
-                                                        isAllOwn
-                                                                ? delete(run)
-                                                                : completedFuture(false));
+                            List<String> copies = new ArrayList<>(foldersIn(entries, COPY));
+                            copies.removeIf(
+                                    name ->
+                                            seen.getOrDefault(name, Found.OWN_OBJECTS)
+                                                    != Found.OWN_OBJECTS);
+                            if (copies.isEmpty()) {
+                                return completedFuture(entries.keySet());
                             }
                             if (passes == 0) {
                                 return CompletableFuture.failedFuture(
                                         new IOException(
                                                 "cannot delete " + run + ": it is still there"));
                             }
-                            return countKept(
-                                            copies.stream()
-                                                    .map(name -> deleteCopy(run.child(name))))
-                                    .thenCompose(kept -> deleteRun(run, kept, passes - 1));
+                            return all(copies.stream().map(name -> visit(run, name, seen)))
+                                    .thenCompose(done -> deleteCopies(run, seen, passes - 1));
                         });
+    }
+
+    /** Some stores list an emptied folder for a while, and no request of a client removes it. */
+    private CompletableFuture<?> visit(Entry run, String name, Map<String, Found> seen) {
+        Entry copy = run.child(name);
+        return list(copy)
+                .thenCompose(
+                        entries ->
+                                entries.isEmpty() && seen.containsKey(name)
+                                        ? completedFuture(Found.NOTHING)
+                                        : deleteCopy(copy, entries))
+                .thenAccept(found -> seen.put(name, found));
     }
 
     private CompletableFuture<Map<String, Long>> list(Entry folder) {
@@ -127,10 +163,8 @@ public final class Eraser {
         return request(entry::deleteOrFail);
     }
 
-    private static CompletableFuture<Long> countKept(Stream<CompletableFuture<Boolean>> deletes) {
-        List<CompletableFuture<Boolean>> all = deletes.collect(toList());
-        return CompletableFuture.allOf(all.toArray(CompletableFuture<?>[]::new))
-                .thenApply(done -> all.stream().filter(isGone -> !isGone.join()).count());
+    private static CompletableFuture<Void> all(Stream<CompletableFuture<?>> requests) {
+        return CompletableFuture.allOf(requests.toArray(CompletableFuture<?>[]::new));
     }
 
     private <T> CompletableFuture<T> request(Callable<T> call) {
