@@ -121,7 +121,7 @@ public final class RemoteFolder implements Entry, Serializable {
             if (offset > 0) {
                 in.seek(offset);
             }
-            return in;
+            return new ObjectStream(in);
         } catch (IOException | RuntimeException failure) {
             IOUtils.closeQuietly(in);
             throw failure;
