@@ -113,7 +113,7 @@ class StoreCleanupTest {
                         aCopy.replace(
                                 forClean, "spillway-" + "0".repeat(32) + "-" + "0".repeat(32)));
         for (String entry : foreign) {
-            rig.store().write(entry, "not Spillway's");
+            rig.store().write(entry, "not Spillway's".getBytes(UTF_8));
         }
         age(forClean, Duration.ofHours(2));
         List<String> before = rig.store().entries();
@@ -163,6 +163,7 @@ class StoreCleanupTest {
     private void age(String run, Duration age) throws Exception {
         String lease = new String(rig.store().read(run + "/lease"), UTF_8);
         String renewed = "renewed " + Instant.now().minus(age).toEpochMilli();
-        rig.store().write(run + "/lease", lease.replaceFirst("renewed \\d+", renewed));
+        rig.store()
+                .write(run + "/lease", lease.replaceFirst("renewed \\d+", renewed).getBytes(UTF_8));
     }
 }

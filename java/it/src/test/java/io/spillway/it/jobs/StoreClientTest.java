@@ -15,6 +15,7 @@ import io.spillway.testkit.jobs.BulkJob;
 import io.spillway.testkit.jobs.Settings;
 import io.spillway.testkit.jobs.Turnstile;
 import io.spillway.testkit.remote.S3Store;
+import io.spillway.testkit.remote.S3Tokens;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -28,7 +29,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
-/** What Flink's S3 clients do on their own, on real processes: staging, and entropy in paths. */
+/** What Flink's S3 clients do on their own, on real processes: tokens, entropy and staging. */
 @Tag(RealClusters.TAG)
 @Tag(RealClusters.REMOTE)
 @Tag(StoreRig.EACH_CLIENT)
@@ -38,6 +39,26 @@ class StoreClientTest {
 
     @RegisterExtension private final StoreRig rig = new StoreRig();
     @TempDir private Path scratch;
+
+    @Test
+    void delegationTokensAloneAreEnough() throws Exception {
+        NodeSpec node = S3Tokens.asOnlyCredentials(rig.node(), scratch);
+        StandaloneCluster flink = rig.startJobManager(node);
+        flink.awaitRegistered();
+        // So the TaskManager's client is made, and fails, before any token has come.
+        flink.jobManager().freeze();
+        FlinkProcess taskManager = flink.addTaskManager(node);
+        StoreRig.awaitLog(taskManager, "Spillway cannot reach");
+        flink.jobManager().thaw();
+        flink.awaitRegistered(taskManager);
+
+        Held held = rig.hold(flink, BULK, Settings.DEFAULTS);
+        assertThat(rig.store().copies()).isEqualTo(BULK.producers());
+        RemoteClusterTest.delete(flink.files().ofSpillway());
+        held.turnstile().open();
+
+        assertThat(Jobs.tally(held.job())).isEqualTo(BULK.expected());
+    }
 
     @Test
     void theEntropyKeyIsInNoRequest() throws Exception {

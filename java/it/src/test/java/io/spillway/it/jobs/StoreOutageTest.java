@@ -50,6 +50,8 @@ class StoreOutageTest {
     void anOutageRerunsNothingAndCostsAtMostThirtySeconds(Mode trouble, boolean isInMidJob)
             throws Exception {
         StandaloneCluster flink = rig.cluster().flink;
+        // The first job of a cluster is slow, which would hide what the outage costs.
+        runThreeStages(flink, Mode.FINE, isInMidJob);
         Duration healthy = runThreeStages(flink, Mode.FINE, isInMidJob);
         Duration troubled = runThreeStages(flink, trouble, isInMidJob);
 
@@ -77,7 +79,8 @@ class StoreOutageTest {
 
         long heldAt = System.nanoTime();
         if (trouble == Mode.FINE) {
-            awaitCopies(flink, 2 * TASKS);
+            // The first stage's copies have gone with its release.
+            awaitCopies(flink, TASKS);
         } else {
             awaitTheAlert(flink);
         }
@@ -124,7 +127,7 @@ class StoreOutageTest {
 
         rig.relay().turn(Mode.FINE);
         long start = System.nanoTime();
-        awaitCopies(cluster.flink, 2 * TASKS);
+        awaitCopies(cluster.flink, TASKS);
         StoreRig.report("caught up in %.0f s", (System.nanoTime() - start) / 1e9);
         Collections.max(cluster.hosts(), Comparator.comparingLong(Host::storedBytes)).destroy();
         third.open();

@@ -86,6 +86,10 @@ final class StoreRig implements BeforeEachCallback, AfterEachCallback {
             if (context.getExecutionException().isEmpty()) {
                 if (shared.cluster.relay != null) {
                     relay().turn(Mode.FINE);
+                    store().awaitEmpty();
+                    // Hadoop's client empties a folder and then marks it, so this may not be the
+                    // end.
+                    relay().awaitQuiet();
                 }
                 shared.cluster.awaitNothingLeft();
                 isSound = true;

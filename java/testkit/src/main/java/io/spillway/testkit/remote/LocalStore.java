@@ -30,9 +30,9 @@ public record LocalStore(Path directory) implements RemoteStore {
     }
 
     @Override
-    public void write(String entry, String content) throws IOException {
+    public void write(String entry, byte[] content) throws IOException {
         Files.createDirectories(directory.resolve(entry).getParent());
-        Files.writeString(directory.resolve(entry), content);
+        Files.write(directory.resolve(entry), content);
     }
 
     @Override

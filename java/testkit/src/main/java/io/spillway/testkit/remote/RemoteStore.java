@@ -27,7 +27,7 @@ public interface RemoteStore extends Closeable {
 
     byte[] read(String entry) throws IOException, InterruptedException;
 
-    void write(String entry, String content) throws IOException, InterruptedException;
+    void write(String entry, byte[] content) throws IOException, InterruptedException;
 
     void delete(String entry) throws IOException, InterruptedException;
 

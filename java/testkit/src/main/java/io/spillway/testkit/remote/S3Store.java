@@ -28,7 +28,8 @@ public final class S3Store implements RemoteStore {
     public static final String FOLDER = "s3://shuffle/copies";
     public static final String SECRET_KEY = "made-up-secret-key";
 
-    private static final String ACCESS_KEY = "made-up-access-key";
+    static final String ACCESS_KEY = "made-up-access-key";
+
     private static final String LOOPBACK = "127.0.0.1";
     private static final Pattern KEY = Pattern.compile("<Key>copies/([^<]+)</Key>");
     private static final Pattern SIZE = Pattern.compile("<Size>(\\d+)</Size>");
@@ -94,8 +95,8 @@ public final class S3Store implements RemoteStore {
     public static S3Store start(Path directory) throws Exception {
         S3Store store = new S3Store(directory);
         try {
-            Await.until("SeaweedFS makes a bucket", () -> store.put("", ""));
-            Await.until("SeaweedFS takes data", () -> store.put("/ready", "x".repeat(1 << 20)));
+            Await.until("SeaweedFS makes a bucket", () -> store.put("", new byte[0]));
+            Await.until("SeaweedFS takes data", () -> store.put("/ready", new byte[1 << 20]));
             // Until then it holds writes back, and carries them out after their client gave up.
             Await.until(
                     "SeaweedFS has made its first seven volumes",
@@ -157,7 +158,7 @@ public final class S3Store implements RemoteStore {
     }
 
     @Override
-    public void write(String entry, String content) throws IOException, InterruptedException {
+    public void write(String entry, byte[] content) throws IOException, InterruptedException {
         if (!put("/copies/" + entry, content)) {
             throw new IOException("Cannot write " + entry);
         }
@@ -185,12 +186,13 @@ public final class S3Store implements RemoteStore {
         }
     }
 
-    private boolean put(String path, String body) throws IOException, InterruptedException {
+    private boolean put(String path, byte[] body) throws IOException, InterruptedException {
         if (!server.isAlive()) {
             throw new IOException("SeaweedFS has ended:\n" + Files.readString(log()));
         }
         try {
-            return send(request(path).PUT(HttpRequest.BodyPublishers.ofString(body))).statusCode()
+            return send(request(path).PUT(HttpRequest.BodyPublishers.ofByteArray(body)))
+                            .statusCode()
                     == OK;
         } catch (ConnectException notListeningYet) {
             return false;

@@ -26,11 +26,15 @@ public final class TokenFileSystem extends LocalFileSystem {
 
     /** Writes a jar that names the three services, so that no other cluster finds them. */
     public static Path writeServices(Path jar) throws IOException {
-        Map<Class<?>, Class<?>> services =
+        return writeServices(
+                jar,
                 Map.of(
                         FileSystemFactory.class, Factory.class,
                         DelegationTokenProvider.class, Provider.class,
-                        DelegationTokenReceiver.class, Receiver.class);
+                        DelegationTokenReceiver.class, Receiver.class));
+    }
+
+    static Path writeServices(Path jar, Map<Class<?>, Class<?>> services) throws IOException {
         try (var zip = new ZipOutputStream(Files.newOutputStream(jar))) {
             for (var service : services.entrySet()) {
                 zip.putNextEntry(new ZipEntry("META-INF/services/" + service.getKey().getName()));
