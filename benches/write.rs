@@ -1,10 +1,5 @@
 //! The codecs and the scatter on their own. `make bench` sets the whole path beside Flink's.
 
-// The routines are no public API, so this compiles its own copy.
-#[path = "../src/frame/pack/mod.rs"]
-#[allow(dead_code, unused_imports)]
-mod pack;
-
 use criterion::{BenchmarkId, Criterion, Throughput};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use spillway::{
@@ -68,22 +63,6 @@ fn with_store(codec: Codec, work: impl FnOnce(&Store)) {
     work(&Store::open(options).unwrap());
 }
 
-fn pack_routines(criterion: &mut Criterion, rows: &Rows) {
-    let raw = &rows.bytes[..FRAME_BYTES];
-    let (mut packed, mut unpacked) = (vec![0; pack::bound(raw.len())], vec![0; raw.len()]);
-    let mut group = criterion.benchmark_group("routine");
-    group.throughput(Throughput::Bytes(raw.len() as u64));
-    for routine in pack::Routine::available() {
-        let length = routine.pack(raw, &mut packed);
-        group.bench_function(BenchmarkId::new("pack", routine.name()), |bencher| {
-            bencher.iter(|| routine.pack(raw, &mut packed));
-        });
-        group.bench_function(BenchmarkId::new("unpack", routine.name()), |bencher| {
-            bencher.iter(|| assert!(routine.unpack(&packed[..length], &mut unpacked)));
-        });
-    }
-}
-
 fn read_back(partition: &Partition) -> usize {
     let mut view = partition.open_view(0..1, None).unwrap();
     let (mut frames, mut output) = (vec![0; FRAME_BYTES], vec![0; FRAME_BYTES]);
@@ -132,7 +111,6 @@ fn scatter(criterion: &mut Criterion, rows: &Rows) {
 fn main() {
     let criterion = &mut Criterion::default().configure_from_args();
     let rows = &Rows::generate();
-    pack_routines(criterion, rows);
     codecs(criterion, rows);
     scatter(criterion, rows);
     criterion.final_summary();

@@ -391,7 +391,7 @@ spillway_status spillway_file_close(spillway_file file);
 // Returns the library's version, such as "0.1.0". The text is the library's, and lasts for ever.
 const char *spillway_version(void);
 
-// Returns the vector instructions that the codec uses here, such as "ssse3". The text is the
+// Returns the vector instructions that the codec uses here, such as "avx2". The text is the
 // library's, and lasts for ever.
 const char *spillway_cpu_path(void);
 

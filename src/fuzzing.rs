@@ -8,7 +8,7 @@ use crate::{Store, StoreOptions};
 pub use crate::frame::crosscheck::{
     compress_with_all, decode_with_all, decompress_with_all, round_trip_with_all,
 };
-pub use crate::frame::pack::{Routine, bound};
+pub use crate::frame::{Routine, pack::bound};
 #[cfg(feature = "jni")]
 pub use crate::remote::fuzzing::StoredCopy;
 

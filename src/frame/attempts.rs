@@ -1,8 +1,8 @@
 //! Encodes one frame in as many ways as the chooser asks for, and keeps the smallest.
 
 use super::buffer::{Buffer, at_least};
-use super::columns::{self, Alphabet, PADDING_BYTES, Plan, Speller, Splitter};
-use super::{Compressor, Filter, HEADER_BYTES, Method, lz4, pack};
+use super::columns::{Alphabet, PADDING_BYTES, Plan, Speller, Splitter};
+use super::{Compressor, Filter, HEADER_BYTES, Method, Routine, lz4, pack};
 use zstd::zstd_safe::CCtx;
 
 /// Shorter tails are not worth a compressor's call.
@@ -113,13 +113,12 @@ impl<'a> Attempts<'a> {
             Recipe::Plain => (Filter::None, raw),
             Recipe::Pack => {
                 let packed = at_least(packed, pack::bound(raw.len()));
-                let bytes = pack::Routine::best().pack(raw, packed);
+                let bytes = Routine::best().pack(raw, packed);
                 (Filter::Pack, &packed[..bytes])
             }
-            Recipe::Columns(plan) => (
-                Filter::Columns,
-                columns::Routine::best().encode(splitter, plan, self.padded, next),
-            ),
+            Recipe::Columns(plan) => {
+                (Filter::Columns, Routine::best().encode(splitter, plan, self.padded, next))
+            }
         };
         let start = next.len();
         let mut compressor = self.compressor;
@@ -128,7 +127,7 @@ impl<'a> Attempts<'a> {
             Recipe::Columns(plan) if rest.len() < plan.raw_tail_bytes.min(raw.len() / 3) => {}
             Recipe::Columns(Plan { alphabet: Some(alphabet), .. }) => {
                 compressor = Compressor::Letters;
-                columns::Routine::best().compress(speller, alphabet, rest, next);
+                Routine::best().compress(speller, alphabet, rest, next);
             }
             _ => compress(Method::new(filter, compressor), rest, zstd, next),
         }

@@ -1,6 +1,7 @@
 use super::buffer::at_least;
 use super::{
-    Compressor, Filter, Flaw, HEADER_BYTES, Header, Method, Place, columns, lz4, pack, rows, verify,
+    Compressor, Filter, Flaw, HEADER_BYTES, Header, Method, Place, Routine, columns, lz4, rows,
+    verify,
 };
 use crate::error::{Result, ensure};
 use std::cell::RefCell;
@@ -105,9 +106,7 @@ impl Scratch {
     fn decode(&mut self, method: Method, payload: &[u8], output: &mut [u8]) -> bool {
         let mut decompress = |input: &[u8], output: &mut [u8]| match method.compressor {
             Compressor::Lz4 => lz4::decompress(input, output),
-            Compressor::Letters => {
-                columns::Routine::best().decompress(&mut self.speller, input, output)
-            }
+            Compressor::Letters => Routine::best().decompress(&mut self.speller, input, output),
             _ => self.zstd.get_or_insert_with(DCtx::create).decompress(output, input).ok(),
         };
         let is_compressed = method.compressor != Compressor::None;
@@ -125,13 +124,11 @@ impl Scratch {
         };
         match method.filter {
             Filter::None => copy_exactly(filtered, output),
-            Filter::Pack => pack::Routine::best().unpack(filtered, output),
+            Filter::Pack => Routine::best().unpack(filtered, output),
             Filter::Rows => self.rows.join(filtered, output, copy_exactly).is_some(),
             Filter::Columns => {
                 let decompress = is_compressed.then_some::<columns::Decompress>(&mut decompress);
-                columns::Routine::best()
-                    .decode(&mut self.columns, filtered, decompress, output)
-                    .is_some()
+                Routine::best().decode(&mut self.columns, filtered, decompress, output).is_some()
             }
         }
     }

@@ -14,11 +14,13 @@ mod golden;
 pub(crate) mod lz4;
 mod method;
 pub(crate) mod pack;
+mod routine;
 mod rows;
 #[cfg(test)]
 pub(crate) mod samples;
 #[cfg(test)]
 mod tests;
+mod vector;
 
 pub(crate) use batch::{Batch, FirstAttempts, Workbench};
 pub(crate) use buffer::copy_loosely;
@@ -33,7 +35,11 @@ pub(crate) use encode::Encoder;
 pub(crate) use estimate::Totals;
 pub(crate) use method::Method;
 use method::{Compressor, Filter};
-pub use pack::cpu_path;
+#[cfg(not(fuzzing))]
+use routine::Routine;
+#[cfg(fuzzing)]
+pub use routine::Routine;
+pub use routine::cpu_path;
 
 /// The version of the frames that are written. Those of version 1 are still read.
 const FRAME_VERSION: u8 = 2;

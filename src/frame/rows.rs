@@ -3,7 +3,7 @@
 //! Its input is a preamble, the heads of the records, each XORed with the one before and all packed,
 //! and their tails.
 
-use super::pack::{self, Routine};
+use super::{Routine, pack};
 
 const PREFIX_BYTES: usize = 4;
 const PREAMBLE_BYTES: usize = 6;

@@ -190,7 +190,7 @@ fn rows_of(mut field: impl FnMut(&mut SmallRng) -> Vec<u8> + 'static, fields: us
 
 #[test]
 fn wide_rows_that_columns_shrink_only_a_little_get_none() {
-    let mut source = rows_of(|random| random.random::<f32>().to_le_bytes().into(), 128);
+    let mut source = rows_of(|random| random.random_range(-1f32..1.).to_le_bytes().into(), 128);
     let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
     assert!((0..50).all(|_| encode(&mut encoder, &source()).method.filter == Filter::None));
 }

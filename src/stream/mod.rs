@@ -13,7 +13,7 @@ mod tests;
 #[cfg(all(test, not(spillway_loom)))]
 pub(crate) use feed::Blocking;
 pub(crate) use feed::{Entries, Feed, Frames, Halt};
-pub(crate) use receiver::Receiver;
+pub(crate) use receiver::{Receiver, Route};
 pub(crate) use sender::{Input, Progress, Sender};
 
 use crate::frame::{CHECK_BYTES, Place};

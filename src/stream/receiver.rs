@@ -40,6 +40,14 @@ pub(crate) struct Receiver {
     unfinished: Option<EntryHeader>,
 }
 
+/// Where a buffer was filled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// In this process. The sender has verified each frame in that very buffer.
+    Local,
+    Network,
+}
+
 /// One frame, or one entry of another kind.
 struct Taken {
     content: Content,
@@ -62,6 +70,7 @@ impl Receiver {
     pub(crate) fn decode(
         &mut self,
         input: &[u8],
+        route: Route,
         output: &mut [u8],
         deliveries: &mut Vec<Delivery>,
         max_deliveries: usize,
@@ -71,7 +80,7 @@ impl Receiver {
         while !rest.is_empty() && deliveries.len() < max_deliveries {
             let room = &mut output[produced..];
             let (channel, taken) = match self.unfinished.take().or_else(|| take_header(&mut rest)) {
-                Some(entry) => (entry.channel, self.take(entry, rest, room, produced > 0)),
+                Some(entry) => (entry.channel, self.take(entry, rest, route, room, produced > 0)),
                 None => (u32::MAX, Err(Flaw::Damage("no entry starts there"))),
             };
             let taken = match taken {
@@ -106,6 +115,7 @@ impl Receiver {
         &mut self,
         entry: EntryHeader,
         input: &[u8],
+        route: Route,
         room: &mut [u8],
         can_wait: bool,
     ) -> Result<Option<Taken>, Flaw> {
@@ -121,7 +131,7 @@ impl Receiver {
                 let raw_bytes = usize::from(header.raw_bytes);
                 let output = room.get_mut(..raw_bytes);
                 // Unverified, a length that can never fit would pass for the caller's mistake.
-                if output.is_some() || !can_wait {
+                if route == Route::Network && (output.is_some() || !can_wait) {
                     checked(frame)?;
                 }
                 let decode = |output| decode_payload(header.method, &frame[HEADER_BYTES..], output);

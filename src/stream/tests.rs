@@ -92,16 +92,17 @@ fn drain(sender: &mut Sender, wait: impl Fn()) -> Vec<Vec<u8>> {
 fn receive(buffers: &[Vec<u8>], tags: Range<u64>, range: Range<u32>) -> Vec<Seen> {
     let mut seen = vec![Seen::default(); tags.clone().count()];
     let mut receiver = Receiver::new(tags.map(|tag| Sequence::new(tag, &range)));
-    receive_into(&mut seen, &mut receiver, buffers);
+    receive_into(&mut seen, &mut receiver, buffers, Route::Network);
     seen
 }
 
-fn receive_into(seen: &mut [Seen], receiver: &mut Receiver, buffers: &[Vec<u8>]) {
+fn receive_into(seen: &mut [Seen], receiver: &mut Receiver, buffers: &[Vec<u8>], route: Route) {
     let (mut output, mut deliveries) = (vec![0; FRAME_BYTES], Vec::new());
     for buffer in buffers {
         let mut input = &buffer[..];
         while !input.is_empty() {
-            input = &input[receiver.decode(input, &mut output, &mut deliveries, 3).unwrap()..];
+            input =
+                &input[receiver.decode(input, route, &mut output, &mut deliveries, 3).unwrap()..];
             let mut rest = &output[..];
             for delivery in &deliveries {
                 let bytes = rest.split_off(..delivery.bytes).unwrap();
@@ -158,6 +159,28 @@ fn many_partitions_share_buffers_and_each_arrives_whole() {
         assert_eq!(host.store.stats().live_views, 0);
         assert!(read_mode == ReadMode::Mmap || buffers.len() < 25, "{} buffers", buffers.len());
     }
+}
+
+#[test]
+fn a_local_frame_is_verified_by_its_sender_alone() {
+    let (host, rng) = (Host::new(ReadMode::Pread), &mut SmallRng::seed_from_u64(1));
+    let written = host.write(rng, 9000, ReleasePolicy::Scheduler);
+    let read = |route, change_check: u8| {
+        let mut buffers = send(&[Some(&written.partition)], 0..1, false).1;
+        buffers[0][ENTRY_HEADER_BYTES] ^= change_check;
+        let mut seen = [Seen::default()];
+        let mut receiver = Receiver::new([Sequence::new(0, &(0..1))].into_iter());
+        receive_into(&mut seen, &mut receiver, &buffers, route);
+        seen
+    };
+    assert!(read(Route::Local, 1) == [whole(&written, 0)]);
+    assert_eq!(read(Route::Network, 1)[0].last, Some(Content::Garbled));
+
+    let path = written.partition.file().path();
+    let mut file = std::fs::read(path).unwrap();
+    file[200] ^= 1;
+    std::fs::write(path, file).unwrap();
+    assert_eq!(read(Route::Local, 0)[0].last, Some(Content::Failed));
 }
 
 #[test]
@@ -318,10 +341,10 @@ fn a_stream_that_is_cut_anywhere_goes_on_from_the_copy_with_no_byte_lost_or_repe
             }
             let mut seen = [Seen::default()];
             let mut receiver = Receiver::new([Sequence::new(0, &range)].into_iter());
-            receive_into(&mut seen, &mut receiver, &before);
+            receive_into(&mut seen, &mut receiver, &before, Route::Network);
 
             let rest = resume(&copy, &range, receiver.position(0).unwrap()).unwrap();
-            receive_into(&mut seen, &mut receiver, &rest);
+            receive_into(&mut seen, &mut receiver, &rest, Route::Network);
 
             assert!(seen[..] == expected, "file {file}, cut at entry {cut}");
         }

@@ -12,7 +12,7 @@ pub extern "C" fn spillway_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-/// Returns the vector instructions that the codec uses here, such as "ssse3". The text is the
+/// Returns the vector instructions that the codec uses here, such as "avx2". The text is the
 /// library's, and lasts for ever.
 #[unsafe(no_mangle)]
 pub extern "C" fn spillway_cpu_path() -> *const c_char {

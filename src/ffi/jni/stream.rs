@@ -5,7 +5,7 @@ use super::copy::listener_in;
 use super::{Failure, Result, natives, unsigned};
 use crate::error::ensure;
 use crate::ffi::handles::{PARTITIONS, RECEIVERS, SENDERS};
-use crate::stream::{Input, Position, Receiver, Sender, Sequence};
+use crate::stream::{Input, Position, Receiver, Route, Sender, Sequence};
 use jni::Env;
 use jni::objects::{JByteArray, JByteBuffer, JIntArray, JLongArray, JObject};
 use std::ops::Range;
@@ -79,6 +79,7 @@ natives! {
         input_direct: JByteBuffer<'local>,
         input_offset: i32,
         input_length: i32,
+        is_local: bool,
         output_array: JByteArray<'local>,
         output_direct: JByteBuffer<'local>,
         output_offset: i32,
@@ -88,11 +89,12 @@ natives! {
         let input = JavaBytes::new(env, &input_array, &input_direct, input_offset, input_length)?;
         let mut output = JavaBytes::new(env, &output_array, &output_direct, output_offset, output_length)?;
         ensure!(!input.overlaps(&output), InvalidArgument, "the input and the output overlap");
+        let route = if is_local { Route::Local } else { Route::Network };
         let (max_deliveries, mut deliveries) = (table.len(env)? / 3, Vec::new());
         let consumed = input.with_slice(|input| {
             output.fill(|output| {
                 let consumed = RECEIVERS.with(receiver as u64, |receiver| {
-                    receiver.decode(input, output, &mut deliveries, max_deliveries)
+                    receiver.decode(input, route, output, &mut deliveries, max_deliveries)
                 })?;
                 Ok((deliveries.iter().map(|delivery| delivery.bytes).sum(), consumed))
             })

@@ -1,10 +1,10 @@
 //! The ways to store one plane, and the choice among them. `docs/format.md` has the bytes.
 
-use super::bits::{packed_bytes, width_of};
 use super::planes::MARGIN;
-use super::vector::{MAX_LANES, Vector, half_at};
 use crate::frame::buffer::{Buffer, at_least, take_byte};
-use crate::frame::pack::shuffles::SPREAD;
+use crate::frame::vector::bits::{packed_bytes, width_of};
+use crate::frame::vector::shuffles::SPREAD;
+use crate::frame::vector::{MAX_LANES, Vector, half_at};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]

@@ -1,6 +1,7 @@
 //! Sets every vector routine against the scalar one, for tests and for the fuzzer.
 
-use super::{Joiner, PADDING_BYTES, Plan, Routine, Speller, Splitter};
+use super::{Joiner, PADDING_BYTES, Plan, Speller, Splitter};
+use crate::frame::Routine;
 use crate::frame::buffer::Buffer;
 
 /// Returns the payload, with plain tails. Panics unless all routines agree, and give `raw` back.

@@ -4,8 +4,8 @@
 use super::coding::{self, Coding, Kind};
 use super::layout::{self, PREFIX_BYTES, Parts, claimed_length};
 use super::planes::{MARGIN, Planes};
-use super::vector::{MAX_LANES, Vector};
 use crate::frame::buffer::{at_least, take_number};
+use crate::frame::vector::{MAX_LANES, Vector};
 
 /// Lets the last row be copied in whole steps, like the others.
 const SLACK_BYTES: usize = 128;
@@ -27,7 +27,7 @@ pub(in crate::frame) struct Joiner {
 
 impl Joiner {
     #[inline(always)]
-    pub(super) fn decode<V: Vector>(
+    pub(in crate::frame) fn decode<V: Vector>(
         &mut self,
         mut input: &[u8],
         decompress: Option<Decompress>,

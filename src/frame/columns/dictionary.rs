@@ -1,10 +1,10 @@
 //! Numbers the distinct values of a word: up to eight neighbouring columns, such as a short string.
 
-use super::bits::{packed_bytes, width_of, word_at};
 use super::layout::Parts;
 use super::planes::MARGIN;
-use super::vector::MAX_LANES;
 use crate::frame::buffer::at_least;
+use crate::frame::vector::MAX_LANES;
+use crate::frame::vector::bits::{packed_bytes, width_of, word_at};
 use std::ops::Range;
 
 pub(super) const MAX_WORD_BYTES: usize = 8;

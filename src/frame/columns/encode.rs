@@ -5,8 +5,8 @@ use super::dictionary::{self, Dictionary};
 use super::layout::{Copies, Parts};
 use super::plan::{Plan, Word};
 use super::planes::{MARGIN, Planes};
-use super::vector::Vector;
 use crate::frame::buffer::Buffer;
+use crate::frame::vector::Vector;
 
 const MAX_CONSTANTS: usize = 16;
 
@@ -29,7 +29,7 @@ pub(super) struct HeadWriter {
 impl Splitter {
     /// Writes all but the tails, and returns those.
     #[inline(always)]
-    pub(super) fn encode<'a, V: Vector>(
+    pub(in crate::frame) fn encode<'a, V: Vector>(
         &'a mut self,
         plan: &Plan,
         padded: &'a [u8],

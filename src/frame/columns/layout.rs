@@ -4,8 +4,8 @@
 //! Between two runs lies a gap, such as a string: its bytes join the tails, and its length the head.
 //! Any record can be taken apart by any layout. One that fits badly only costs bytes.
 
-use super::vector::{MAX_LANES, Vector};
 use crate::frame::buffer::{Buffer, at_least, copy_in_steps, copy_loosely, take_number};
+use crate::frame::vector::{MAX_LANES, Vector};
 
 pub(super) const PREFIX_BYTES: usize = 4;
 pub(super) const GAP_LENGTH_BYTES: usize = 2;

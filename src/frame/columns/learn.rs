@@ -4,9 +4,9 @@
 //! with those of the record before. A gap shows as a place where skipping ahead, by a length in the
 //! record or up to a delimiter, makes them agree again.
 
-use super::Baseline;
-use super::bits::word_at;
 use super::layout::{Gap, Layout, MAX_WIDTH, PREFIX_BYTES, claimed_length};
+use crate::frame::vector::Baseline;
+use crate::frame::vector::bits::word_at;
 
 const MAX_RECORDS: usize = 128;
 const MIN_RECORDS: usize = 3;

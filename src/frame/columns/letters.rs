@@ -3,9 +3,9 @@
 //! repeat, and gives the commonest of the other bytes a short code. No branch depends on the text.
 //! `docs/format.md` has the bytes.
 
-use super::bits::{packed_bytes, word_at};
-use super::vector::{MAX_LANES, Vector};
 use crate::frame::buffer::{Buffer, at_least, take_byte};
+use crate::frame::vector::bits::{packed_bytes, word_at};
+use crate::frame::vector::{MAX_LANES, Vector};
 
 const WORD_BYTES: usize = 8;
 const MAX_DISTANCE: usize = u8::MAX as usize;
@@ -56,7 +56,7 @@ impl Speller {
     }
 
     #[inline(always)]
-    pub(super) fn compress<V: Vector>(
+    pub(in crate::frame) fn compress<V: Vector>(
         &mut self,
         alphabet: &Alphabet,
         text: &[u8],
@@ -130,7 +130,7 @@ impl Speller {
 
     /// Writes the text to the start of `output`, and returns its length.
     #[inline(always)]
-    pub(super) fn decompress<V: Vector>(
+    pub(in crate::frame) fn decompress<V: Vector>(
         &mut self,
         mut input: &[u8],
         output: &mut [u8],

@@ -6,8 +6,8 @@ use super::encode::Splitter;
 use super::layout::{Layout, claimed_length, width_of};
 use super::learn::Sample;
 use super::letters::Alphabet;
-use super::vector::Vector;
 use crate::frame::buffer::Buffer;
+use crate::frame::vector::Vector;
 use std::ops::Range;
 
 #[derive(Clone, Debug)]

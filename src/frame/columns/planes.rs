@@ -2,8 +2,8 @@
 //! numbers of any size, byte order and alignment. Only the columns that vary get one.
 
 use super::layout::Parts;
-use super::vector::{HALF, MAX_LANES, Vector, half_at};
 use crate::frame::buffer::at_least;
+use crate::frame::vector::{HALF, MAX_LANES, Vector, half_at};
 
 /// Before a plane's first value, so that a vector can load the value before each.
 pub(super) const MARGIN: usize = MAX_LANES;

@@ -1,6 +1,7 @@
 //! Every routine that this CPU has against the scalar one, and that one against the definition.
 
-use super::{Routine, bound};
+use super::bound;
+use crate::frame::{Routine, cpu_path};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -43,11 +44,11 @@ fn a_vector_routine_is_chosen_where_the_cpu_has_one() {
     let names: Vec<_> = Routine::available().iter().map(Routine::name).collect();
     println!("routines: {names:?}");
     assert_eq!(names[0], "scalar");
-    assert_eq!(Some(&super::cpu_path()), names.last());
+    assert_eq!(Some(&cpu_path()), names.last());
     #[cfg(target_arch = "aarch64")]
     assert!(names.contains(&"neon"));
     #[cfg(target_arch = "x86_64")]
-    assert_eq!(names.contains(&"ssse3"), is_x86_feature_detected!("ssse3"));
+    assert_eq!(names.contains(&"avx2"), is_x86_feature_detected!("avx2"));
 }
 
 #[test]

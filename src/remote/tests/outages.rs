@@ -197,6 +197,9 @@ fn a_reader_whose_late_copied_file_makes_way_is_sent_to_the_copy() {
     sender.add(Input { channel: 0, partition, tag: 1, subpartitions: 0..1, consumes: false });
     rig.write(2, EVEN).unwrap();
     let mut buffer = [0; 8 << 10];
-    sender.fill(&mut buffer, &mut Vec::new()).unwrap();
+    assert!(!output.is_on_disk());
+    while sender.fill(&mut buffer, &mut Vec::new()).unwrap().0 == 0 {
+        rig.settle();
+    }
     assert_eq!(buffer[4], 8, "the kind of entry that says so");
 }

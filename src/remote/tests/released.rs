@@ -48,7 +48,9 @@ fn each_copy_gives_its_records() {
             (filled, progress) = download.fill(&mut buffer).unwrap();
             let mut rest = &buffer[..filled];
             while !rest.is_empty() {
-                rest = &rest[receiver.decode(rest, &mut output, &mut deliveries, 1).unwrap()..];
+                rest = &rest[receiver
+                    .decode(rest, crate::stream::Route::Network, &mut output, &mut deliveries, 1)
+                    .unwrap()..];
                 let is_records = deliveries[0].content as u32 == 0;
                 found.extend(&output[..if is_records { deliveries[0].bytes } else { 0 }]);
             }

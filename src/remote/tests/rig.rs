@@ -243,8 +243,10 @@ impl Received {
     fn take(&mut self, mut input: &[u8]) {
         let (mut output, mut deliveries) = ([0; 2 * FRAME_BYTES], Vec::new());
         while !input.is_empty() {
-            input =
-                &input[self.receiver.decode(input, &mut output, &mut deliveries, 64).unwrap()..];
+            input = &input[self
+                .receiver
+                .decode(input, crate::stream::Route::Network, &mut output, &mut deliveries, 64)
+                .unwrap()..];
             let mut rest = &output[..];
             for delivery in &deliveries {
                 assert!(delivery.content as u32 <= 2, "{delivery:?}");

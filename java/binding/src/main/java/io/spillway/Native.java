@@ -161,6 +161,7 @@ final class Native {
             ByteBuffer inputDirect,
             int inputOffset,
             int inputLength,
+            boolean isLocal,
             byte @Nullable [] outputArray,
             ByteBuffer outputDirect,
             int outputOffset,

@@ -49,7 +49,7 @@ public final class Spillway {
     /**
      * Returns the vector instructions that the codec uses on this machine.
      *
-     * @return such as {@code ssse3}
+     * @return such as {@code avx2}
      */
     public static String cpuPath() {
         NativeLibrary.ensureLoaded();

@@ -94,11 +94,12 @@ public final class StreamReceiver implements AutoCloseable {
      * Decodes some of a buffer, and moves its position. Its rest must come before any other buffer.
      *
      * @param input what a sender filled
+     * @param isLocal whether a sender in this process filled it, and so has verified its frames
      * @param output with room for the frame size; it gets the deliveries back to back
      * @return the count of deliveries, which the other methods describe until the next call
      * @throws SpillwayException if the library fails
      */
-    public int decode(ByteBuffer input, ByteBuffer output) throws SpillwayException {
+    public int decode(ByteBuffer input, boolean isLocal, ByteBuffer output) throws SpillwayException {
         Buffers.checkWritable(output);
         try {
             long result =
@@ -108,6 +109,7 @@ public final class StreamReceiver implements AutoCloseable {
                             input,
                             Buffers.offset(input),
                             input.remaining(),
+ isLocal,
                             Buffers.array(output),
                             output,
                             Buffers.offset(output),

@@ -149,7 +149,8 @@ final class Decoding implements Arrivals, AutoCloseable {
         dropOutput();
         NetworkBuffer fresh = backend.buffers.take();
         output = fresh;
-        deliveries = receiver.decode(current.rest, fresh.getNioBuffer(0, fresh.getMaxCapacity()));
+        boolean isLocal = current.source instanceof LocalSource;
+        deliveries = receiver.decode(current.rest, isLocal, fresh.getNioBuffer(0, fresh.getMaxCapacity()));
         nextDelivery = 0;
         nextOffset = 0;
     }

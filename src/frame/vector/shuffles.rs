@@ -27,10 +27,3 @@ const fn table(gather: bool) -> [u64; 256] {
     }
     table
 }
-
-/// How many literals come before group `group` (0 to 7) of a block: at most 56.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-#[inline(always)]
-pub(super) fn literals_before(bits: u64, group: usize) -> usize {
-    (bits & ((1 << (8 * group)) - 1)).count_ones() as usize
-}

@@ -3,6 +3,8 @@
 use super::{HALF, Half, Vector};
 use std::array::from_fn;
 
+pub(in crate::frame) const NAME: &str = "scalar";
+
 #[derive(Clone, Copy)]
 pub(in super::super) struct Scalar(Half);
 

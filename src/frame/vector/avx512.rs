@@ -1,10 +1,10 @@
 //! The vectors of AVX2, with the byte permutations of AVX-512. They are no wider, since a frame has
 //! too few rows to fill more lanes.
 
+use super::bits::packed_bytes;
 use super::x86::Avx2;
 use super::{Half, Vector};
 use crate::frame::buffer::Buffer;
-use crate::frame::columns::bits::packed_bytes;
 use std::arch::x86_64::*;
 
 /// Only code that runs after the check for AVX-512 with VBMI2 may name this type.

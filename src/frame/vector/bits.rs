@@ -8,18 +8,24 @@ const EVEN_PAIRS: u64 = 0x0000_FFFF_0000_FFFF;
 
 /// The bits that values up to `most` need.
 #[inline(always)]
-pub(super) fn width_of(most: u8) -> u8 {
+pub(in crate::frame) fn width_of(most: u8) -> u8 {
     (u8::BITS - most.leading_zeros()) as u8
 }
 
 #[inline(always)]
-pub(super) fn packed_bytes(count: usize, width: u8) -> usize {
+pub(in crate::frame) fn packed_bytes(count: usize, width: u8) -> usize {
     (count * usize::from(width)).div_ceil(8)
 }
 
 /// Writes `count` values, each less `base`. Those that fill up the last eight must be in range too.
 #[inline(always)]
-pub(super) fn pack(values: &[u8], count: usize, base: u8, width: u8, output: &mut Buffer) {
+pub(in crate::frame) fn pack(
+    values: &[u8],
+    count: usize,
+    base: u8,
+    width: u8,
+    output: &mut Buffer,
+) {
     let groups = values[..count.next_multiple_of(8)].as_chunks::<8>().0;
     let room = output.room(8 * groups.len());
     if (base, width) == (0, 8) {
@@ -39,7 +45,7 @@ pub(super) fn pack(values: &[u8], count: usize, base: u8, width: u8, output: &mu
 
 /// Reads `count` values of at most eight bits, adds `base`, and fills up the last eight with junk.
 #[inline(always)]
-pub(super) fn unpack(
+pub(in crate::frame) fn unpack(
     input: &mut &[u8],
     count: usize,
     base: u8,
@@ -70,7 +76,7 @@ pub(super) fn unpack(
 
 /// Eight bytes, with zeros for those past the end.
 #[inline(always)]
-pub(super) fn word_at(bytes: &[u8], at: usize) -> u64 {
+pub(in crate::frame) fn word_at(bytes: &[u8], at: usize) -> u64 {
     #[cold]
     fn last_word(bytes: &[u8], at: usize) -> u64 {
         bytes.iter().skip(at).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))

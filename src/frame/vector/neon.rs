@@ -3,6 +3,8 @@
 use super::{HALF, Half, Vector};
 use std::arch::aarch64::*;
 
+pub(in crate::frame) const NAME: &str = "neon";
+
 #[derive(Clone, Copy)]
 pub(in super::super) struct Neon(uint8x16_t);
 

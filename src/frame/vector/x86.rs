@@ -4,6 +4,8 @@ use super::{HALF, Half, Vector, look_up_singly};
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
+pub(in crate::frame) const NAME: &str = "sse2";
+
 /// Every x86-64 CPU has these instructions.
 #[derive(Clone, Copy)]
 pub(in super::super) struct Sse2(__m128i);

@@ -1,18 +1,27 @@
-//! The few vector operations that the column filter is written in. Every implementation gives the
-//! same results, so the filter has one source for all CPUs.
+//! The few vector operations that the filters are written in. Every implementation gives the
+//! same results, so each filter has one source for all CPUs.
 
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx512;
+pub(super) mod bits;
 #[cfg(target_arch = "aarch64")]
 pub(super) mod neon;
 #[cfg(any(test, fuzzing, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
 pub(super) mod scalar;
+pub(super) mod shuffles;
 #[cfg(target_arch = "x86_64")]
 pub(super) mod x86;
 
-use super::bits;
 use crate::frame::buffer::Buffer;
-use crate::frame::pack::shuffles::{GATHER, SPREAD};
+use shuffles::{GATHER, SPREAD};
+
+/// What every CPU of this architecture has.
+#[cfg(target_arch = "aarch64")]
+pub(super) use neon::{NAME as BASELINE_NAME, Neon as Baseline};
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub(super) use scalar::{NAME as BASELINE_NAME, Scalar as Baseline};
+#[cfg(target_arch = "x86_64")]
+pub(super) use x86::{NAME as BASELINE_NAME, Sse2 as Baseline};
 
 /// Shuffles stay within halves of this size, and so does a tile of the transposition.
 pub(super) const HALF: usize = 16;
