@@ -99,7 +99,8 @@ public final class StreamReceiver implements AutoCloseable {
      * @return the count of deliveries, which the other methods describe until the next call
      * @throws SpillwayException if the library fails
      */
-    public int decode(ByteBuffer input, boolean isLocal, ByteBuffer output) throws SpillwayException {
+    public int decode(ByteBuffer input, boolean isLocal, ByteBuffer output)
+            throws SpillwayException {
         Buffers.checkWritable(output);
         try {
             long result =
@@ -109,7 +110,7 @@ public final class StreamReceiver implements AutoCloseable {
                             input,
                             Buffers.offset(input),
                             input.remaining(),
- isLocal,
+                            isLocal,
                             Buffers.array(output),
                             output,
                             Buffers.offset(output),

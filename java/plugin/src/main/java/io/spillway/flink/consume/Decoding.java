@@ -150,7 +150,9 @@ final class Decoding implements Arrivals, AutoCloseable {
         NetworkBuffer fresh = backend.buffers.take();
         output = fresh;
         boolean isLocal = current.source instanceof LocalSource;
-        deliveries = receiver.decode(current.rest, isLocal, fresh.getNioBuffer(0, fresh.getMaxCapacity()));
+        deliveries =
+                receiver.decode(
+                        current.rest, isLocal, fresh.getNioBuffer(0, fresh.getMaxCapacity()));
         nextDelivery = 0;
         nextOffset = 0;
     }
