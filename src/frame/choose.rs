@@ -2,7 +2,7 @@
 //!
 //! A writer learns a plan for each shape of record that it meets, and gives each frame the plan that
 //! its first record looks like. Any other frame is simply compressed. The choice rests on sizes and
-//! never on a clock, so that equal input gives equal files on every machine.
+//! never on a clock, so that it is the same on every machine.
 
 use super::Compressor;
 use super::attempts::{Attempts, Recipe};
@@ -87,7 +87,7 @@ impl Shapes {
 }
 
 /// Counts the bytes up to the next trial.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Backoff {
     waited: usize,
     interval: usize,
@@ -104,7 +104,7 @@ impl Backoff {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Chooser {
     /// The one that won last comes first.
     shapes: Vec<Shape>,
@@ -124,6 +124,17 @@ pub(super) struct Chooser {
 impl Chooser {
     pub(super) fn shapes(&self) -> Shapes {
         Shapes(std::array::from_fn(|index| self.shapes.get(index).cloned()))
+    }
+
+    /// Keeps the shapes, and none of the trust in them, since the other's data may differ.
+    pub(super) fn for_another_writer(&self) -> Self {
+        let interval = self.known.interval.min(MIN_INTERVAL);
+        Self {
+            shapes: self.shapes.clone(),
+            known: Backoff { waited: self.known.waited.min(interval), interval },
+            largest_trial_bytes: self.largest_trial_bytes,
+            ..Self::default()
+        }
     }
 
     /// Makes one or more attempts on the frame.
@@ -219,10 +230,9 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
         frame.add_dictionaries(&mut plan);
         (frame.attempt(Recipe::Columns(&plan)), plan)
     });
-    let best = attempts.min_by_key(|&(bytes, _)| bytes);
-    let Some((bytes, mut plan)) =
-        best.filter(|(bytes, plan)| earns_its_time(plan, *bytes, plain_bytes))
-    else {
+    let plain = Sizes { raw_bytes, stored_bytes: plain_bytes };
+    let worthwhile = attempts.filter(|(bytes, plan)| earns_its_time(plan, *bytes, plain));
+    let Some((bytes, mut plan)) = worthwhile.min_by_key(|&(bytes, _)| bytes) else {
         let bytes = frame.attempt(Recipe::Pack);
         return (10 * bytes < 9 * plain_bytes).then(|| shape(None, bytes));
     };
@@ -234,8 +244,13 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
 
 /// Each column costs a frame some time however few rows that has. So a narrow plan must save a 64th
 /// of the bytes, and a plan of 512 columns or more an eighth.
-fn earns_its_time(plan: &Plan, bytes: usize, plain_bytes: usize) -> bool {
-    4096 * bytes < (4096 - plan.width().clamp(64, 512)) * plain_bytes
+///
+/// On records that hardly shrink, a narrow plan is the quicker way: it takes out the few bytes that
+/// repeat, and the compressor then hurries over the rest.
+fn earns_its_time(plan: &Plan, bytes: usize, plain: Sizes) -> bool {
+    let is_quicker = plan.width() <= 64 && 8 * plain.stored_bytes > 7 * plain.raw_bytes;
+    let share = if is_quicker { 0 } else { plan.width().clamp(64, 512) };
+    4096 * bytes < (4096 - share) * plain.stored_bytes
 }
 
 /// LZ4 is the slowest step by far, so a clear gain pays for doing without it.

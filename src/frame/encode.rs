@@ -20,6 +20,13 @@ pub enum Codec {
     None,
 }
 
+/// What one encoder has learnt, for another that gets the same kind of records.
+#[derive(Clone)]
+pub(crate) struct Lesson {
+    compressor: Compressor,
+    chooser: Chooser,
+}
+
 /// Turns runs of bytes into frames.
 pub(crate) struct Encoder {
     codec: Codec,
@@ -41,6 +48,16 @@ impl Encoder {
             Codec::Small => Compressor::Zstd,
         };
         Self { codec, compressor, chooser, raw, tools, estimate }
+    }
+
+    pub(crate) fn lesson(&self) -> Lesson {
+        Lesson { compressor: self.compressor, chooser: self.chooser.for_another_writer() }
+    }
+
+    pub(crate) fn start_from(&mut self, lesson: Lesson) {
+        if lesson.compressor == self.compressor {
+            self.chooser = lesson.chooser;
+        }
     }
 
     pub(crate) fn totals(&self) -> Totals {

@@ -31,7 +31,7 @@ pub(crate) use columns::crosscheck;
 pub(crate) use decode::decode_payload;
 pub use decode::{Decoded, Decoder};
 pub use encode::Codec;
-pub(crate) use encode::Encoder;
+pub(crate) use encode::{Encoder, Lesson};
 pub(crate) use estimate::Totals;
 pub(crate) use method::Method;
 use method::{Compressor, Filter};

@@ -190,9 +190,47 @@ fn rows_of(mut field: impl FnMut(&mut SmallRng) -> Vec<u8> + 'static, fields: us
 
 #[test]
 fn wide_rows_that_columns_shrink_only_a_little_get_none() {
-    let mut source = rows_of(|random| random.random_range(-1f32..1.).to_le_bytes().into(), 128);
+    let mut source = rows_of(|random| (random.random::<u32>() >> 2).to_le_bytes().into(), 128);
     let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
-    assert!((0..50).all(|_| encode(&mut encoder, &source()).method.filter == Filter::None));
+    for raw in (0..50).map(|_| source()) {
+        // Columns for the whole row would save two bits in 32.
+        assert!(100 * usize::from(encode(&mut encoder, &raw).stored_bytes) > 97 * raw.len());
+    }
+}
+
+#[test]
+fn a_few_columns_spare_lz4_the_rows_that_hardly_shrink() {
+    let row = |random: &mut SmallRng| {
+        [[0; 40].into(), (0..512).map(|_| random.random()).collect::<Vec<u8>>()].concat()
+    };
+    let (mut source, mut encoder) = (rows_of(row, 1), Encoder::new(Codec::Auto, FRAME_BYTES));
+    for raw in (0..50).map(|_| source()) {
+        let header = encode(&mut encoder, &raw);
+        assert_eq!(header.method, Method::new(Filter::Columns, Compressor::None));
+        assert!(usize::from(header.stored_bytes) <= plain_lz4_bytes(&raw));
+    }
+}
+
+#[test]
+fn an_encoder_starts_from_a_lesson_and_is_no_worse_for_a_wrong_one() {
+    let numbers = || rows_of(|random| random.random_range(0..999u64).to_le_bytes().into(), 6);
+    let mut first = Encoder::new(Codec::Auto, FRAME_BYTES);
+    encode(&mut first, &numbers()());
+    let stored_bytes = |raw: &[u8], is_taught: bool| {
+        let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
+        if is_taught {
+            encoder.start_from(first.lesson());
+        }
+        let header = encode(&mut encoder, raw);
+        (header.method.filter, header.stored_bytes)
+    };
+    // Two records are too few to learn from.
+    let two_records = &numbers()()[..2 * 52];
+    assert_ne!(stored_bytes(two_records, false).0, Filter::Columns);
+    assert_eq!(stored_bytes(two_records, true).0, Filter::Columns);
+
+    let other = prose()();
+    assert!(stored_bytes(&other, true).1 <= stored_bytes(&other, false).1);
 }
 
 #[test]

@@ -41,6 +41,7 @@ fn written(label: Option<&Label>) -> Vec<u8> {
         label,
         Box::new(HeapPages::new(1 << 20)),
         crate::write::Encoding {
+            siblings: None,
             codec: Codec::None,
             frame_bytes: 32 << 10,
             pool: crate::write::EncoderPool::new(0),

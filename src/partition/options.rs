@@ -14,6 +14,8 @@ pub struct PartitionOptions {
     pub(crate) id: Option<u64>,
     pub(crate) mirror: Option<MakeMirror>,
     pub(crate) label: Option<Label>,
+    /// Writers with the same number share what they learn about the records.
+    pub(crate) result: Option<u64>,
     /// By default it is the store's.
     pub(crate) codec: Option<Codec>,
 }
@@ -29,6 +31,7 @@ impl PartitionOptions {
             id: None,
             mirror: None,
             label: None,
+            result: None,
             codec: None,
         }
     }

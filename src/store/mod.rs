@@ -10,7 +10,7 @@ use crate::partition::{Partition, PartitionOptions, Registry, Writer};
 use crate::read::ReadCaches;
 use crate::stats::Stats;
 use crate::sync::Mutex;
-use crate::write::{EncoderPool, Encoding, HeapPages, PageSource};
+use crate::write::{EncoderPool, Encoding, HeapPages, Lessons, PageSource};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -21,6 +21,7 @@ pub struct Store {
     caches: Arc<ReadCaches>,
     partitions: Arc<Registry>,
     pub(crate) encoders: Arc<EncoderPool>,
+    lessons: Arc<Lessons>,
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
@@ -81,6 +82,7 @@ impl Store {
             caches: ReadCaches::new(&storage, options.read_memory_bytes, options.frame_bytes),
             storage,
             partitions: Registry::new(),
+            lessons: Lessons::new(),
             encoders: EncoderPool::for_this_machine(),
             threads: Mutex::default(),
         })
@@ -105,7 +107,8 @@ impl Store {
         pages: Box<dyn PageSource>,
     ) -> Result<(Partition, Writer)> {
         let StoreOptions { codec, frame_bytes, .. } = self.options;
-        let encoding = Encoding { codec, frame_bytes, pool: self.encoders.clone() };
+        let siblings = options.result.map(|result| self.lessons.of(result));
+        let encoding = Encoding { codec, frame_bytes, pool: self.encoders.clone(), siblings };
         Partition::create(options, encoding, pages, &self.storage, &self.caches, &self.partitions)
     }
 

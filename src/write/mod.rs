@@ -3,6 +3,7 @@
 mod chains;
 mod deferred;
 mod handover;
+mod lessons;
 mod mirror;
 mod output;
 mod pages;
@@ -12,6 +13,7 @@ mod scatter;
 
 #[cfg(all(test, spillway_loom))]
 pub(crate) use handover::Handover;
+pub(crate) use lessons::{Lessons, Siblings};
 pub(crate) use mirror::{MakeMirror, Mirror};
 pub(crate) use output::Written;
 #[cfg(feature = "jni")]
@@ -28,6 +30,7 @@ pub(crate) struct Encoding {
     pub(crate) codec: Codec,
     pub(crate) frame_bytes: usize,
     pub(crate) pool: Arc<EncoderPool>,
+    pub(crate) siblings: Option<Siblings>,
 }
 
 /// Describes one record of a batch, whose bytes lie back to back in one buffer.

@@ -11,7 +11,7 @@ use super::deferred::Deferred;
 use super::output::{Output, Written};
 use super::pages::PageSource;
 use super::prefetch::prefetch;
-use super::{BatchEntry, Encoding};
+use super::{BatchEntry, Encoding, Siblings};
 use crate::disk::PartitionFile;
 use crate::error::{ErrorKind, Result, error};
 use crate::frame::{Encoder, HEADER_BYTES, Target, Totals, copy_loosely};
@@ -41,6 +41,7 @@ pub(crate) struct Scatter {
     used: Range<usize>,
     blocks: Blocks,
     encoder: Encoder,
+    siblings: Option<Siblings>,
     deferred: Deferred,
     /// Holds a lane's open frame while an earlier one is put before it.
     set_aside: Vec<u8>,
@@ -56,15 +57,20 @@ impl Scatter {
         header: FileHeader,
         label: Option<&Label>,
         pages: Box<dyn PageSource>,
-        Encoding { codec, frame_bytes, pool }: Encoding,
+        Encoding { codec, frame_bytes, pool, siblings }: Encoding,
     ) -> Self {
         let subpartitions = header.subpartitions as usize;
+        let mut encoder = Encoder::new(codec, frame_bytes);
+        if let Some(lesson) = siblings.as_ref().and_then(Siblings::last_lesson) {
+            encoder.start_from(lesson);
+        }
         Self {
             tips: vec![Room::NONE; subpartitions + 1].into(),
             lanes: vec![Lane::default(); subpartitions + 1].into(),
             used: 0..0,
             blocks: Blocks::new(pages, subpartitions, file.counters().clone()),
-            encoder: Encoder::new(codec, frame_bytes),
+            encoder,
+            siblings,
             deferred: Deferred::new(pool, frame_bytes),
             set_aside: Vec::new(),
             counters: file.counters().clone(),
@@ -259,6 +265,9 @@ impl Scatter {
     /// Writes the rest and the directory, with room for freed marks if `has_marks`.
     pub(crate) fn finish(&mut self, has_marks: bool) -> Result<Written> {
         self.flush()?;
+        if let Some(siblings) = &self.siblings {
+            siblings.pass_on(self.encoder.lesson());
+        }
         self.output.finish(self.frame_bytes, has_marks)
     }
 }

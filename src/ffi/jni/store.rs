@@ -110,6 +110,7 @@ natives! {
         is_durable: bool,
         codec_number: i32,
         owner: JByteArray<'local>,
+        result: i64,
     ) -> JLongArray<'local> {
         let store = STORES.get(store as u64)?;
         let mut options = PartitionOptions::new(unsigned("the count of subpartitions", subpartitions)?)
@@ -121,6 +122,7 @@ natives! {
             options.mirror = Some(Upload::to(REMOTES.get(remote as u64)?, destination));
         }
         options.codec = (codec_number >= 0).then(|| codec(codec_number)).transpose()?;
+        options.result = (result != 0).then_some(result as u64);
         if !owner.is_null() {
             options.label = Some(label_of(&String::from_utf8_lossy(&env.convert_byte_array(&owner)?))?);
         }

@@ -193,13 +193,17 @@ fn an_object_that_always_breaks_off_at_one_place_is_given_up() {
 fn a_reader_whose_late_copied_file_makes_way_is_sent_to_the_copy() {
     let rig = Rig::new(Setup { quota: Some(1_200_000), ..Setup::default() });
     let output = rig.write(1, EVEN).unwrap();
-    let (mut sender, partition) = (Sender::new(None, 1), Some(output.partition.clone()));
+    let (calls, called) = std::sync::mpsc::channel();
+    let listener = std::sync::Arc::new(move || calls.send(()).unwrap_or_default());
+    let (mut sender, partition) = (Sender::new(Some(listener), 1), Some(output.partition.clone()));
     sender.add(Input { channel: 0, partition, tag: 1, subpartitions: 0..1, consumes: false });
     rig.write(2, EVEN).unwrap();
     let mut buffer = [0; 8 << 10];
     assert!(!output.is_on_disk());
+    let worker = rig.store.worker(crate::store::Role::Io);
+    std::thread::spawn(|| worker.run());
     while sender.fill(&mut buffer, &mut Vec::new()).unwrap().0 == 0 {
-        rig.settle();
+        called.recv_timeout(Duration::from_secs(60)).unwrap();
     }
     assert_eq!(buffer[4], 8, "the kind of entry that says so");
 }

@@ -60,7 +60,8 @@ final class Native {
             @Nullable Runnable onWhole,
             boolean isDurable,
             int codecOrNegative,
-            byte @Nullable [] owner)
+            byte @Nullable [] owner,
+            long result)
             throws SpillwayException;
 
     static native void partitionRelease(long partition, byte[] cause);

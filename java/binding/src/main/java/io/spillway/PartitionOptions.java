@@ -12,6 +12,7 @@ public final class PartitionOptions {
     @Nullable WriteMemory writeMemory;
     @Nullable Codec codec;
     byte @Nullable [] owner;
+    long result;
 
     /**
      * Starts from the defaults.

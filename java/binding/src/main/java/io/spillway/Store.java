@@ -125,7 +125,8 @@ public final class Store implements AutoCloseable {
                         upload == null ? null : upload.onWhole,
                         upload != null && upload.isDurable,
                         options.codec == null ? -1 : options.codec.number,
-                        options.owner);
+                        options.owner,
+                        options.result);
         return new Partition(this, handles[0], handles[1], options, pages);
     }
 

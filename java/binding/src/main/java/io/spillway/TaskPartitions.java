@@ -39,6 +39,16 @@ public final class TaskPartitions {
     }
 
     /**
+     * Lets the writer start from what others of the same result have learnt about its records.
+     *
+     * @param options of the partition
+     * @param result a number that all of that result's partitions have, and not 0
+     */
+    public static void setResult(PartitionOptions options, long result) {
+        options.result = result;
+    }
+
+    /**
      * Gives the partition a codec of its own.
      *
      * @param options of the partition

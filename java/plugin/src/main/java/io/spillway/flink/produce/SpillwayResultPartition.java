@@ -35,6 +35,7 @@ import org.apache.flink.runtime.io.network.api.StopMode;
 import org.apache.flink.runtime.io.network.api.serialization.EventSerializer;
 import org.apache.flink.runtime.io.network.partition.ResultPartitionType;
 import org.apache.flink.runtime.shuffle.ShuffleDescriptor;
+import org.apache.flink.util.AbstractID;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -151,6 +152,8 @@ public final class SpillwayResultPartition extends StreamingPartition {
                         .onConsumed(this::onConsumed)
                         .writeMemory(pages);
         task.describe(options);
+        AbstractID result = partitionId.getPartitionId().getIntermediateDataSetID();
+        TaskPartitions.setResult(options, result.getLowerPart() ^ result.getUpperPart());
         // Outside the lock, since the first one may try out the file system.
         Upload copying = copy == null ? null : startUpload(copy, options);
         Partition created =
