@@ -192,10 +192,10 @@ fn rows_of(mut field: impl FnMut(&mut SmallRng) -> Vec<u8> + 'static, fields: us
 fn wide_rows_that_columns_shrink_only_a_little_get_none() {
     let mut source = rows_of(|random| (random.random::<u32>() >> 2).to_le_bytes().into(), 128);
     let mut encoder = Encoder::new(Codec::Auto, FRAME_BYTES);
-    for raw in (0..50).map(|_| source()) {
-        // Columns for the whole row would save two bits in 32.
-        assert!(100 * usize::from(encode(&mut encoder, &raw).stored_bytes) > 97 * raw.len());
-    }
+    // Columns for the whole row would save two bits in 32. Only the frames of a trial get them.
+    let has_shrunk =
+        |raw: &Vec<u8>| 100 * usize::from(encode(&mut encoder, raw).stored_bytes) < 97 * raw.len();
+    assert!((0..50).map(|_| source()).filter(has_shrunk).count() <= 5);
 }
 
 #[test]
