@@ -124,6 +124,7 @@ impl<'a> Attempts<'a> {
         let mut compressor = self.compressor;
         match recipe {
             _ if rest.len() < MIN_TAIL_BYTES => {}
+            Recipe::Columns(plan) if plan.has_noisy_tails => {}
             Recipe::Columns(plan) if rest.len() < plan.raw_tail_bytes.min(raw.len() / 3) => {}
             Recipe::Columns(Plan { alphabet: Some(alphabet), .. }) => {
                 compressor = Compressor::Letters;

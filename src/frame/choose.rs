@@ -246,11 +246,15 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
 /// of the bytes, and a plan of 512 columns or more an eighth.
 ///
 /// On records that hardly shrink, a narrow plan is the quicker way: it takes out the few bytes that
-/// repeat, and the compressor then hurries over the rest.
+/// repeat, and the rest needs no compressor.
 fn earns_its_time(plan: &Plan, bytes: usize, plain: Sizes) -> bool {
-    let is_quicker = plan.width() <= 64 && 8 * plain.stored_bytes > 7 * plain.raw_bytes;
+    let is_quicker = plan.width() <= 64 && hardly_shrinks(plain.raw_bytes, plain.stored_bytes);
     let share = if is_quicker { 0 } else { plan.width().clamp(64, 512) };
     4096 * bytes < (4096 - share) * plain.stored_bytes
+}
+
+fn hardly_shrinks(raw_bytes: usize, stored_bytes: usize) -> bool {
+    8 * stored_bytes > 7 * raw_bytes
 }
 
 /// LZ4 is the slowest step by far, so a clear gain pays for doing without it.
@@ -269,6 +273,9 @@ fn spare_lz4(frame: &mut Attempts, plan: &mut Plan, bytes: usize, plain_bytes: u
         if 32 * bare_bytes >= 33 * bytes || 7 * bare_bytes >= 8 * spelt_bytes {
             plan.raw_tail_bytes = SHORT_TAIL_BYTES;
         }
+    } else if plan.alphabet.is_none() && hardly_shrinks(frame.raw().len(), plain_bytes) {
+        plan.has_noisy_tails = true;
+        plan.has_noisy_tails = frame.attempt(Recipe::Columns(plan)) <= bytes + bytes / 256;
     }
 }
 

@@ -209,6 +209,11 @@ fn a_few_columns_spare_lz4_the_rows_that_hardly_shrink() {
         assert_eq!(header.method, Method::new(Filter::Columns, Compressor::None));
         assert!(usize::from(header.stored_bytes) <= plain_lz4_bytes(&raw));
     }
+
+    // The same heads, before tails that do shrink.
+    let mut source = rows_of(|_| [[0; 40].into(), b"spillway".repeat(64)].concat(), 1);
+    let unshrunk = |raw: &Vec<u8>| usize::from(encode(&mut encoder, raw).stored_bytes) > FULL / 2;
+    assert!((0..200).map(|_| source()).filter(unshrunk).count() <= 8);
 }
 
 #[test]

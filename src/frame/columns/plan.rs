@@ -19,6 +19,8 @@ pub(in crate::frame) struct Plan {
     pub(super) landmarks: Vec<(u8, u8)>,
     /// Tails shorter than this, and than a third of their frame, skip the compressor.
     pub(in crate::frame) raw_tail_bytes: usize,
+    /// No tails get the compressor, since it found nothing in those of the trial.
+    pub(in crate::frame) has_noisy_tails: bool,
     /// With this, the letters compressor takes the place of LZ4.
     pub(in crate::frame) alphabet: Option<Alphabet>,
 }
@@ -39,6 +41,7 @@ impl Plan {
             layout,
             words: Vec::new(),
             raw_tail_bytes: 0,
+            has_noisy_tails: false,
             alphabet: None,
         };
         sample.layouts().into_iter().map(plan).collect()

@@ -60,7 +60,14 @@ fn plan() -> impl Strategy<Value = Plan> {
                 plain_bits: 64,
             };
             let words = (0..width_of(&layout.runs) / word_bytes).step_by(2).map(word).collect();
-            Plan { layout, words, landmarks: Vec::new(), raw_tail_bytes: 0, alphabet: None }
+            Plan {
+                layout,
+                words,
+                landmarks: Vec::new(),
+                raw_tail_bytes: 0,
+                has_noisy_tails: false,
+                alphabet: None,
+            }
         },
     )
 }
