@@ -12,6 +12,7 @@ loom: ## Check the release races in every order
 soak-rust: ## Race a million operations in each read mode, run 2,000 simulations, and hold 50,000 partitions
 	SPILLWAY_SOAK_OPERATIONS=1000000 SPILLWAY_SIMULATIONS=2000 \
 	  $(CARGO) test --locked --all-features --test store -- soak:: simulation:: --nocapture
+	SPILLWAY_SIMULATIONS=2000 $(CARGO) test --locked --all-features --lib -- encoders::writers_that_stop --nocapture
 	SPILLWAY_SEEDS=0..2000 $(CARGO) test --locked --all-features --lib -- remote::tests::simulation
 	SPILLWAY_PARTITIONS=50000 \
 	  $(CARGO) test --locked --all-features --test store -- thousands_of_finished --nocapture

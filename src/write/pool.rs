@@ -53,6 +53,12 @@ impl EncoderPool {
         .is_some()
     }
 
+    /// How many batches wait for a thread, and are still wanted by their writers.
+    #[cfg(all(test, not(spillway_loom)))]
+    pub(crate) fn waiting_batches(&self) -> usize {
+        self.offers.lock().iter().flatten().filter(|offer| offer.strong_count() > 0).count()
+    }
+
     pub(super) fn has_threads(&self) -> bool {
         self.threads > 0
     }
