@@ -1,6 +1,7 @@
 package io.spillway.flink.remote;
 
 import io.spillway.ObjectStore;
+import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -17,7 +18,7 @@ final class FlinkObjects implements ObjectStore {
     @Override
     public OutputStream put(String run, String path) throws IOException {
         staging.reserve();
-        return RemoteFolder.unchecked(run).child(path).put();
+        return new NeverEmpty(RemoteFolder.unchecked(run).child(path).put());
     }
 
     @Override
@@ -39,5 +40,38 @@ final class FlinkObjects implements ObjectStore {
     public String explain(String run, Throwable failure, boolean wasWriting) {
         return (wasWriting ? staging.makeRoom() : "")
                 + RemoteFolder.unchecked(run).explain(failure);
+    }
+
+    /**
+     * No stream of Flink's can be aborted, so a put that fails before its first byte still makes an
+     * object. The native S3 client takes an empty one for a missing folder, and never deletes it.
+     */
+    private static final class NeverEmpty extends FilterOutputStream {
+        private boolean hasBytes;
+
+        NeverEmpty(OutputStream out) {
+            super(out);
+        }
+
+        @Override
+        public void write(int value) throws IOException {
+            out.write(value);
+            hasBytes = true;
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) throws IOException {
+            out.write(bytes, offset, length);
+            hasBytes |= length > 0;
+        }
+
+        @Override
+        public void close() throws IOException {
+            try (OutputStream closed = out) {
+                if (!hasBytes) {
+                    closed.write(0);
+                }
+            }
+        }
     }
 }
