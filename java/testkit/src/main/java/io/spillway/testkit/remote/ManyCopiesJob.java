@@ -63,6 +63,6 @@ public record ManyCopiesJob(int producers, int outputs) implements Serializable 
                         Files.readAllBytes(Path.of(arguments[0])), Held.class.getClassLoader());
         var environment = StreamExecutionEnvironment.getExecutionEnvironment();
         held.job.plan(environment, held.turnstile.beforeReading());
-        System.out.println(Tally.of(environment.execute()));
+        System.out.println(Tally.of(environment.executeAsync().getJobExecutionResult().get()));
     }
 }
