@@ -198,7 +198,7 @@ final class Copies implements AutoCloseable {
     private CompletableFuture<Boolean> deleteAll(Run run) {
         return FutureUtils.retryWithDelay(
                 () ->
-                        eraser.deleteRun(run.folder)
+                        eraser.deleteRun(run.folder, run.deletedCopies())
                                 .thenCompose(
                                         gone -> FutureUtils.supplyAsync(run.key::delete, threads))
                                 .whenComplete((gone, failure) -> warnOf(failure)),

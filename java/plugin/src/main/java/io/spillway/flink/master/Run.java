@@ -1,6 +1,7 @@
 package io.spillway.flink.master;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.stream.Collectors.toSet;
 
 import io.spillway.flink.remote.CopiedDescriptor;
 import io.spillway.flink.remote.Eraser;
@@ -36,6 +37,9 @@ final class Run {
 
     /** Deleting a folder's last child makes some object stores write the folder anew. */
     private final Set<CompletableFuture<?>> underWay = ConcurrentHashMap.newKeySet();
+
+    /** Some stores still list their folders, which then need no second delete. */
+    private final Set<ResultPartitionID> deleted = ConcurrentHashMap.newKeySet();
 
     private boolean hasEnded;
 
@@ -103,8 +107,16 @@ final class Run {
                                             hasEnded ->
                                                     hasEnded
                                                             ? completedFuture(false)
-                                                            : eraser.deleteCopy(copy)));
+                                                            : eraser.deleteCopy(copy)
+                                                                    .thenApply(
+                                                                            isGone ->
+                                                                                    deleted.add(
+                                                                                            partition))));
         }
+    }
+
+    Set<String> deletedCopies() {
+        return deleted.stream().map(CopiedDescriptor::folderNameOf).collect(toSet());
     }
 
     private synchronized boolean hasEnded() {

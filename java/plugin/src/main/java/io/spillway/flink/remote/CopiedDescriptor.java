@@ -87,7 +87,7 @@ public final class CopiedDescriptor extends SpillwayDescriptor {
         return run.child(folderNameOf(partition));
     }
 
-    static String folderNameOf(ResultPartitionID partition) {
+    public static String folderNameOf(ResultPartitionID partition) {
         ExecutionAttemptID task = partition.getProducerId();
         return task.getJobVertexId()
                 + "-"

@@ -96,7 +96,13 @@ public final class Eraser {
 
     /** Gives the same for a run. Its lease stays until then, so a crash leaves nothing for good. */
     public CompletableFuture<Boolean> deleteRun(Entry run) {
+        return deleteRun(run, Set.of());
+    }
+
+    /** The same after {@link #deleteCopy} has deleted the copies with these names. */
+    public CompletableFuture<Boolean> deleteRun(Entry run, Set<String> deleted) {
         Map<String, Found> seen = new ConcurrentHashMap<>();
+        deleted.forEach(name -> seen.put(name, Found.OWN_OBJECTS));
         return deleteCopies(run, seen, MAX_PASSES)
                 .thenCompose(left -> delete(run.child(Lease.NAME)))
                 .thenCompose(

@@ -51,6 +51,15 @@ class EraserTest {
     }
 
     @Test
+    void aCopyThatWasReleasedEarlierCostsTheSame() {
+        eraser.deleteCopy(new Place(copy(0))).join();
+        Set<String> deleted = Set.of(copy(0).substring("run/".length()));
+
+        assertThat(eraser.deleteRun(new Place("run"), deleted)).isCompletedWithValue(true);
+        assertThat(requests).filteredOn(request -> request.endsWith(copy(0))).hasSize(4);
+    }
+
+    @Test
     void whatAClientSkipsInSilenceIsDeletedAgain() {
         skippedDeletes = COPIES + 1;
 
