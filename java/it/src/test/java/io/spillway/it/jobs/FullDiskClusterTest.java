@@ -197,7 +197,10 @@ class FullDiskClusterTest {
         JobClient job = submit(bulk, NO_RESTARTS, turnstile.afterReading());
         turnstile.awaitArrivals(2);
 
-        assertThat(store.entries()).isEmpty();
+        // The JobManager never learns of an overflow, and so cannot put the lease off until then.
+        assertThat(store.entries())
+                .as("nothing but the run's folder and its lease")
+                .allMatch(entry -> entry.matches("spillway-[^/]+(/lease)?"));
         turnstile.open();
         assertThat(Jobs.tally(job)).isEqualTo(bulk.expected());
         awaitMetric("storedBytesRead", 100 * MIB);

@@ -65,6 +65,8 @@ class JobRecordClusterTest {
                         .with(
                                 Settings.releasePolicy("consumed")
                                         .with("execution.runtime-mode", "batch")
+                                        // The job's main method reads its result.
+                                        .with("execution.attached", true)
                                         .with("jobmanager.archive.fs.dir", archive.toUri()));
         Path logs = Files.createDirectory(scratch.resolve("log"));
         long stored;
