@@ -67,6 +67,7 @@ pub(crate) struct Download {
     /// The first failure. The stream ends with it, once the other copies have been looked for.
     failure: Option<Error>,
     failed_channels: Vec<u32>,
+    has_store_failed: bool,
 }
 
 impl Download {
@@ -80,6 +81,7 @@ impl Download {
             waiting: VecDeque::new(),
             failure: None,
             failed_channels: Vec::new(),
+            has_store_failed: false,
         }
     }
 
@@ -188,9 +190,12 @@ impl Download {
         self.failed_channels.push(first.feed.channel);
         self.failure
             .get_or_insert_with(|| error!(cause.kind(), "cannot read {}: {cause}", first.address));
-        // A store that fails has no other copy to give either.
-        let is_of_the_copy = matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::Damaged);
-        if !is_of_the_copy && self.context.remote.queue.is_down(Lane::Read) {
+        if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::Damaged) {
+            return;
+        }
+        // Each further copy that the store refuses would cost a timeout of its own.
+        let is_second = std::mem::replace(&mut self.has_store_failed, true);
+        if is_second || self.context.remote.queue.is_down(Lane::Read) {
             self.failed_channels.extend(self.window.drain(..).map(|channel| channel.feed.channel));
             self.failed_channels.extend(self.waiting.drain(..).map(|wanted| wanted.channel));
         }

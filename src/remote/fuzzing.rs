@@ -93,7 +93,8 @@ impl StoredCopy {
 
     fn connect(&self, store: &Store, bytes: Vec<u8>) -> (Arc<OneObject>, Arc<Remote>) {
         let objects = Arc::new(OneObject { bytes: bytes.into(), ..OneObject::default() });
-        let options = RemoteOptions { max_puts: 1, host_timeout: Duration::from_secs(50) };
+        let options =
+            RemoteOptions { threads: 8, max_puts: 1, host_timeout: Duration::from_secs(50) };
         let remote = Arc::new(Remote::new(store, &options, objects.clone(), 0));
         objects.remote.get_or_init(|| Arc::downgrade(&remote));
         (objects, remote)

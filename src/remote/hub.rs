@@ -17,6 +17,8 @@ const MAX_OUTAGE_DELAY: Duration = Duration::from_secs(15);
 const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct RemoteOptions {
+    /// How many the host lends for requests: at least three.
+    pub(crate) threads: usize,
     /// Each put may stage its whole object, on a disk or on the heap.
     pub(crate) max_puts: usize,
     /// How long a host may be silent. The limits for the store follow from it.
@@ -95,7 +97,7 @@ impl Remote {
         let timeouts = Timeouts { outage: read.min(MAX_OUTAGE_DELAY), write, read };
         let counters = Arc::<Counters>::default();
         Self {
-            queue: Queue::new(options.max_puts, timeouts, clock.clone(), counters.clone(), seed),
+            queue: Queue::new(options, timeouts, clock.clone(), counters.clone(), seed),
             cache: Cache::new(store),
             leases: Leases::default(),
             clock,

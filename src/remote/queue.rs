@@ -7,7 +7,7 @@ mod throttle;
 
 pub(super) use request::{Attempt, Fault, Lane, Priority, Request};
 
-use super::hub::{Counters, Timeouts};
+use super::hub::{Counters, RemoteOptions, Timeouts};
 use super::objects::{Clock, ObjectStore};
 use crate::error::{Error, ErrorKind, contain_panic, error};
 use crate::stats::Counter;
@@ -19,8 +19,6 @@ use std::time::Duration;
 use throttle::{Throttle, backoff};
 
 const LANES: [Lane; 4] = [Lane::Read, Lane::Write, Lane::Delete, Lane::Disk];
-/// The host has no more threads than this, so reads may take all that are free.
-const MAX_READS: usize = 64;
 const MAX_DELETES: usize = 8;
 const MAX_DISK_READS: usize = 4;
 const MAX_SUSPECT_ATTEMPTS: u32 = 4;
@@ -39,6 +37,7 @@ struct State {
     /// These two are by lane.
     ready: [BTreeSet<(Priority, u64)>; LANES.len()],
     throttles: [Throttle; LANES.len()],
+    threads: usize,
     submitted: u64,
     rng: fastrand::Rng,
     has_reported_outage: bool,
@@ -101,7 +100,7 @@ impl Stall {
 
 impl Queue {
     pub(super) fn new(
-        max_puts: usize,
+        &RemoteOptions { threads, max_puts, .. }: &RemoteOptions,
         timeouts: Timeouts,
         clock: Arc<dyn Clock>,
         counters: Arc<Counters>,
@@ -110,8 +109,9 @@ impl Queue {
         let state = State {
             entries: BTreeMap::new(),
             ready: Default::default(),
-            throttles: [MAX_READS, max_puts, MAX_DELETES, MAX_DISK_READS]
+            throttles: [threads, max_puts, MAX_DELETES, MAX_DISK_READS]
                 .map(|most| Throttle::new(most, timeouts.outage)),
+            threads,
             submitted: 0,
             rng: fastrand::Rng::with_seed(seed),
             has_reported_outage: false,
@@ -244,12 +244,7 @@ impl Queue {
     }
 
     pub(super) fn stall(&self, lane: Lane) -> Option<Stall> {
-        let State { throttles, ready, .. } = &*self.state.lock();
-        let (own, reads) = (&throttles[lane as usize], &throttles[Lane::Read as usize]);
-        // Reads that hang may hold all threads, so that this lane never gets to ask.
-        let is_shut_out =
-            !ready[lane as usize].is_empty() && !own.is_running() && reads.is_running();
-        stall_of(own).or_else(|| stall_of(reads).filter(|_| is_shut_out))
+        stall_of(&self.state.lock().throttles[lane as usize])
     }
 
     pub(super) fn is_down(&self, lane: Lane) -> bool {
@@ -259,7 +254,7 @@ impl Queue {
     /// Whether a request of this lane is running, or could begin now.
     pub(super) fn is_running(&self, lane: Lane) -> bool {
         let state = self.state.lock();
-        state.throttles[lane as usize].is_running() || !state.ready[lane as usize].is_empty()
+        state.throttles[lane as usize].running() > 0 || !state.ready[lane as usize].is_empty()
     }
 
     #[cfg(test)]
@@ -290,10 +285,22 @@ fn stopping() -> Error {
 }
 
 impl State {
+    /// Requests that hang hold their threads. So one is left for the disk, and one more for writes,
+    /// which then learn for themselves whether the store is down.
+    fn has_thread_for(&self, lane: Lane) -> bool {
+        let [reads, writes, deletes, _] = self.throttles.each_ref().map(Throttle::running);
+        match lane {
+            Lane::Disk => true,
+            Lane::Write => reads + deletes + writes + 1 < self.threads,
+            Lane::Read | Lane::Delete => reads + deletes + writes.max(1) + 1 < self.threads,
+        }
+    }
+
     fn take(&mut self, now: Duration) -> Option<Ticket> {
         let first_of = |lane: Lane| {
             let first = self.ready[lane as usize].first()?;
-            self.throttles[lane as usize].admits(now).then_some((*first, lane as usize))
+            let may_start = self.throttles[lane as usize].admits(now) && self.has_thread_for(lane);
+            may_start.then_some((*first, lane as usize))
         };
         let ((_, number), lane) = LANES.into_iter().filter_map(first_of).min()?;
         self.ready[lane].pop_first();

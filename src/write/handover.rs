@@ -25,14 +25,17 @@ impl<Input, Output> Handover<Input, Output> {
 
     /// Does the work, unless somebody else has begun it.
     pub(crate) fn help(&self, work: impl FnOnce(&Input, &mut Output)) {
-        let mut state = self.state.lock();
+        // Nobody ever waits for this lock, so unlocking it has nobody to wake.
+        let Some(mut state) = self.state.try_lock() else { return };
         let mut output = match std::mem::replace(&mut *state, State::Taken) {
             State::Offered(blank) => blank,
             other => return *state = other,
         };
         drop(state);
         work(&self.input, &mut output);
-        *self.state.lock() = State::Done(output);
+        if let Some(mut state) = self.state.try_lock() {
+            *state = State::Done(output);
+        }
     }
 
     /// The whole result, or the blank if nobody has begun, or `None` if a helper is at work.

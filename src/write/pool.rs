@@ -2,11 +2,11 @@
 
 use super::handover::Handover;
 use crate::frame::{Batch, FirstAttempts, Workbench};
-// Not the locks of `sync`: no result hangs on these, and loom would try every order of them.
-use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
-use std::sync::{Arc, Once, Weak};
-use std::thread;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+// A helper may stop for long at any point, and parking_lot's table of waiters is shared by all locks.
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::thread::{self, Thread};
 
 /// A writer keeps about this many busy on text, since it still sorts the records itself.
 const MAX_THREADS: usize = 4;
@@ -16,37 +16,34 @@ pub(super) type Job = Handover<Batch, FirstAttempts>;
 
 pub(crate) struct EncoderPool {
     threads: usize,
-    started: Once,
-    /// `None` once closed. Helpers take the newest, and writers take back their oldest.
-    offers: Mutex<Option<VecDeque<Weak<Job>>>>,
-    offered: Condvar,
+    started: OnceLock<Vec<Thread>>,
+    /// Helpers take the newest, and writers take back their oldest.
+    offers: Mutex<VecDeque<Weak<Job>>>,
+    is_closed: AtomicBool,
 }
 
 impl EncoderPool {
-    /// Only Linux can run a thread on idle cores alone.
     pub(crate) fn for_this_machine() -> Arc<Self> {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let is_possible = cfg!(all(target_os = "linux", not(any(spillway_loom, fuzzing, miri))));
-        Self::new(if is_possible { MAX_THREADS.min(cores - 1) } else { 0 })
+        let is_real = cfg!(not(any(spillway_loom, fuzzing, miri)));
+        Self::new(if is_real { MAX_THREADS.min(spare_cores()) } else { 0 })
     }
 
     pub(crate) fn new(threads: usize) -> Arc<Self> {
-        let offers = Mutex::new(Some(VecDeque::new()));
-        Arc::new(Self { threads, started: Once::new(), offers, offered: Condvar::new() })
+        let (started, offers, is_closed) = Default::default();
+        Arc::new(Self { threads, started, offers, is_closed })
     }
 
     /// Its offers wait for a test to call [`help_once`](Self::help_once).
     #[cfg(all(test, not(spillway_loom)))]
     pub(crate) fn by_hand() -> Arc<Self> {
         let pool = Self::new(1);
-        pool.started.call_once(|| ());
+        pool.started.get_or_init(Vec::new);
         pool
     }
 
     #[cfg(all(test, not(spillway_loom)))]
     pub(crate) fn help_once(&self) -> bool {
-        let job =
-            self.offers.lock().as_mut().and_then(VecDeque::pop_back).and_then(|job| job.upgrade());
+        let job = self.newest_offer().and_then(|job| job.upgrade());
         job.map(|job| {
             job.help(|batch, output| batch.attempt_all(&mut Workbench::default(), output))
         })
@@ -56,7 +53,7 @@ impl EncoderPool {
     /// How many batches wait for a thread, and are still wanted by their writers.
     #[cfg(all(test, not(spillway_loom)))]
     pub(crate) fn waiting_batches(&self) -> usize {
-        self.offers.lock().iter().flatten().filter(|offer| offer.strong_count() > 0).count()
+        self.offers.lock().unwrap().iter().filter(|offer| offer.strong_count() > 0).count()
     }
 
     pub(super) fn has_threads(&self) -> bool {
@@ -65,18 +62,19 @@ impl EncoderPool {
 
     /// An offer may be lost, since a helper that has been stopped may hold the lock.
     pub(super) fn offer(self: &Arc<Self>, job: &Arc<Job>) {
-        self.started.call_once(|| (0..self.threads).for_each(|_| self.start_thread()));
-        if let Some(offers) = self.offers.try_lock().as_deref_mut().and_then(Option::as_mut) {
+        let start = || (0..self.threads).filter_map(|_| self.start_thread()).collect();
+        let threads = self.started.get_or_init(start);
+        if let Ok(mut offers) = self.offers.try_lock() {
             if offers.len() == MAX_OFFERS {
                 offers.pop_front();
             }
             offers.push_back(Arc::downgrade(job));
         }
-        self.offered.notify_one();
+        threads.iter().for_each(Thread::unpark);
     }
 
     /// Not one of a host's threads, which would take its low priority into the host's locks.
-    fn start_thread(self: &Arc<Self>) {
+    fn start_thread(self: &Arc<Self>) -> Option<Thread> {
         let pool = self.clone();
         let serve = move || {
             if run_on_idle_cores_only() {
@@ -84,7 +82,8 @@ impl EncoderPool {
             }
         };
         // Without it, writers do all the work themselves.
-        _ = thread::Builder::new().name("spillway-encode".into()).spawn(serve);
+        let started = thread::Builder::new().name("spillway-encode".into()).spawn(serve);
+        started.ok().map(|handle| handle.thread().clone())
     }
 
     fn serve(&self) {
@@ -103,20 +102,39 @@ impl EncoderPool {
     }
 
     fn next_offer(&self) -> Option<Weak<Job>> {
-        let mut offers = self.offers.lock();
-        loop {
-            if let Some(offer) = offers.as_mut()?.pop_back() {
-                return Some(offer);
+        while !self.is_closed.load(SeqCst) {
+            match self.newest_offer() {
+                None => thread::park(),
+                offer => return offer,
             }
-            self.offered.wait(&mut offers);
         }
+        None
+    }
+
+    fn newest_offer(&self) -> Option<Weak<Job>> {
+        self.offers.lock().ok()?.pop_back()
     }
 
     /// The threads end as soon as a core is idle. They hold nothing of the store's.
     pub(crate) fn close(&self) {
-        self.offers.lock().take();
-        self.offered.notify_all();
+        self.is_closed.store(true, SeqCst);
+        // This waits for a start that is under way, so that no thread misses the news.
+        self.started.get_or_init(Vec::new).iter().for_each(Thread::unpark);
     }
+}
+
+/// None under a CPU quota, which charges time on idle cores in full.
+#[cfg(target_os = "linux")]
+fn spare_cores() -> usize {
+    let cores = rustix::thread::sched_getaffinity(None).map_or(1, |cores| cores.count() as usize);
+    let granted = thread::available_parallelism().map_or(1, usize::from);
+    if granted < cores { 0 } else { cores - 1 }
+}
+
+/// Only Linux can run a thread on idle cores alone.
+#[cfg(not(target_os = "linux"))]
+fn spare_cores() -> usize {
+    0
 }
 
 #[cfg(target_os = "linux")]

@@ -43,8 +43,9 @@ fn no_copy() -> Error {
 
 natives! {
     "remoteOpen"
-    fn open(_, store: i64, max_puts: i32, host_timeout_millis: i64) -> i64 {
+    fn open(_, store: i64, threads: i32, max_puts: i32, host_timeout_millis: i64) -> i64 {
         let options = RemoteOptions {
+            threads: unsigned("a count of threads", threads)?,
             max_puts: unsigned("a count of puts", max_puts)?,
             host_timeout: Duration::from_millis(unsigned("a timeout", host_timeout_millis)?),
         };

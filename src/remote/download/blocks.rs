@@ -110,6 +110,12 @@ impl Blocks {
         Some(start..start + rest.div_ceil(rest.div_ceil(most)))
     }
 
+    /// The bytes that a read has missed, and those that the channel reads right after them.
+    fn wanted_from(&self, context: &Context, offset: u64, bytes: usize) -> Range<u64> {
+        let step = self.step_from(context, offset).filter(|step| step.start == offset);
+        offset..step.map_or(0, |step| step.end).max(offset + bytes as u64)
+    }
+
     /// A block that holds the start of `wanted`. An awaited one is always to be had.
     fn claim(&self, context: &Context, wanted: &Range<u64>, urgency: Urgency) -> Option<Block> {
         let Context { remote, gate, inputs, requests } = context;
@@ -185,13 +191,20 @@ impl Blocks {
     }
 }
 
-/// Has the bytes from `offset` on of a block on the disk read into memory.
-fn reload(block: &Block, offset: u64, Context { remote, gate, .. }: &Context) -> Block {
-    let (id, start, end) = block.key;
-    let (end, claim) =
-        (end.min(offset + OVERDRAFT_BYTES), Claim::new(Slot::new(Value::Loading), gate, true));
+/// Has some bytes of a block on the disk read into memory.
+fn reload(
+    source: Arc<Slot<Stash>>,
+    (id, start, end): (u64, u64, u64),
+    wanted: Range<u64>,
+    Context { remote, gate, .. }: &Context,
+) -> Block {
+    let offset = wanted.start;
+    let (end, claim) = (
+        end.min(wanted.end).min(offset + OVERDRAFT_BYTES),
+        Claim::new(Slot::new(Value::Loading), gate, true),
+    );
     remote.queue.submit(Reload {
-        source: block.claim.slot.clone(),
+        source,
         offset: (offset - start) as usize,
         slot: Arc::downgrade(&claim.slot),
         stash: Some(Stash::overdrawn(&remote.cache.memory, (end - offset) as usize)).into(),
@@ -214,9 +227,8 @@ impl BlockReader<'_> {
             let prefetched = blocks.prefetched.iter_mut().map(|ahead| &mut ahead.block);
             let mut claimed = blocks.missed.iter_mut().chain(prefetched);
             let Some(block) = claimed.find(|block| block.bytes().contains(&offset)) else {
-                let step = blocks.step_from(context, offset).filter(|step| step.start == offset);
-                let end = step.map_or(0, |step| step.end).max(offset + buffer.len() as u64);
-                let Some(block) = blocks.claim(context, &(offset..end), *urgency) else {
+                let wanted = blocks.wanted_from(context, offset, buffer.len());
+                let Some(block) = blocks.claim(context, &wanted, *urgency) else {
                     return Ok(0);
                 };
                 blocks.note_missed(block);
@@ -228,7 +240,9 @@ impl BlockReader<'_> {
                     let count = buffer.len().min((end - offset) as usize);
                     let count = stash.read_cached(&mut buffer[..count], (offset - start) as usize);
                     if count == 0 && *urgency == Urgency::Awaited {
-                        let reloaded = reload(block, offset, context);
+                        let (slot, key) = (block.claim.slot.clone(), block.key);
+                        let wanted = blocks.wanted_from(context, offset, buffer.len());
+                        let reloaded = reload(slot, key, wanted, context);
                         blocks.note_missed(reloaded);
                     }
                     return Ok(count);

@@ -59,8 +59,8 @@ impl Throttle {
         self.running.iter().filter(|(_, since)| now < *since + self.outage_delay).count()
     }
 
-    pub(super) fn is_running(&self) -> bool {
-        !self.running.is_empty()
+    pub(super) fn running(&self) -> usize {
+        self.running.len()
     }
 
     pub(super) fn is_down(&self, now: Duration) -> bool {

@@ -3,7 +3,9 @@
 use super::rig::{EVEN, Gate, HOST_TIMEOUT, LEASE, Load, Rig, Setup};
 use super::world::{DOWN, HANGING, Mood};
 use crate::ErrorKind;
+use crate::remote::hub::Timeouts;
 use crate::remote::objects::Clock;
+use crate::remote::queue::{Attempt, Fault, Lane, Priority, Request};
 use crate::stream::{Input, Sender};
 use std::time::Duration;
 
@@ -206,4 +208,59 @@ fn a_reader_whose_late_copied_file_makes_way_is_sent_to_the_copy() {
         called.recv_timeout(Duration::from_secs(60)).unwrap();
     }
     assert_eq!(buffer[4], 8, "the kind of entry that says so");
+}
+
+/// Asks nothing of the store, and so counts as its answer.
+struct Trifle(Lane);
+
+impl Request for Trifle {
+    fn lane(&self) -> Lane {
+        self.0
+    }
+
+    fn priority(&self) -> Option<Priority> {
+        Some(Priority::Awaited)
+    }
+
+    fn patience(&self, _: &Timeouts) -> Option<Duration> {
+        None
+    }
+
+    fn run(&self, _: &Attempt<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn fail(&self, _: crate::Error) {}
+}
+
+#[test]
+fn requests_that_hang_leave_a_thread_for_writes_and_one_for_the_disk() {
+    let rig = Rig::new(Setup::default());
+    let queue = &rig.remote.queue;
+    let started = [Lane::Read, Lane::Delete, Lane::Write, Lane::Disk].map(|lane| {
+        (0..20).for_each(|_| queue.submit(Trifle(lane)));
+        std::iter::from_fn(|| queue.next()).count()
+    });
+    assert_eq!(started[..3], [super::world::THREADS - 2, 0, 1]);
+    assert!(started[3] > 0);
+}
+
+#[test]
+fn a_gate_whose_copies_are_all_refused_fails_after_two_timeouts_though_others_are_served() {
+    let rig = Rig::new(Setup::default());
+    let outputs: Vec<_> =
+        (1..30).map(|id| rig.write(id, Load { records: 9, ..EVEN }).unwrap()).collect();
+    let (remote, start) = (rig.remote.clone(), rig.world.now());
+    rig.world.lock().mood = DOWN;
+    let (world, next) = (rig.world.clone(), parking_lot::Mutex::new(start));
+    *rig.world.meanwhile.lock() = Some(std::sync::Arc::new(move || {
+        if world.now() >= *next.lock() {
+            *next.lock() += Duration::from_secs(1);
+            remote.queue.submit(Trifle(Lane::Read));
+        }
+    }));
+    let mut gate = Gate::new(&rig, &outputs, 0..1, 0);
+    assert_eq!(rig.finish(&mut gate).unwrap_err().kind(), ErrorKind::Io);
+    assert_eq!(gate.download.failed_channels().len(), outputs.len());
+    assert!(rig.world.now() - start < 5 * HOST_TIMEOUT);
 }

@@ -1,6 +1,6 @@
 //! A store with a remote folder in a [`World`], and producers and gates that use it.
 
-use super::world::{MAX_PUTS, World};
+use super::world::{MAX_PUTS, THREADS, World};
 use crate::disk::{Disk, OsDisk};
 use crate::remote::format::Key;
 use crate::remote::objects::Clock;
@@ -92,7 +92,8 @@ impl Rig {
         );
         options.max_disk_bytes = setup.quota;
         let store = Store::open_without_threads(disk, &options).unwrap();
-        let options = RemoteOptions { max_puts: MAX_PUTS, host_timeout: HOST_TIMEOUT };
+        let options =
+            RemoteOptions { threads: THREADS, max_puts: MAX_PUTS, host_timeout: HOST_TIMEOUT };
         let remote = Arc::new(Remote::new(&store, &options, world.clone(), setup.seed));
         world.remote.set(Arc::downgrade(&remote)).unwrap();
         world.lock().objects.insert(LEASE.into(), vec![1]);

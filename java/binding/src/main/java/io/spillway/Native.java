@@ -174,7 +174,7 @@ final class Native {
 
     static native void receiverClose(long receiver);
 
-    static native long remoteOpen(long store, int maxPuts, long hostTimeoutMillis);
+    static native long remoteOpen(long store, int threads, int maxPuts, long hostTimeoutMillis);
 
     /** This and the next lend the calling thread until the remote is closed. */
     static native void remoteServe(long remote, Requests requests, byte[] chunk);

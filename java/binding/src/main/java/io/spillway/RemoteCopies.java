@@ -49,7 +49,8 @@ public final class RemoteCopies implements AutoCloseable {
      * @param hostTimeout how long a host may be silent; the limits for the store follow from it
      */
     public RemoteCopies(Store store, ObjectStore objects, int maxPuts, Duration hostTimeout) {
-        long opened = Native.remoteOpen(store.handle(), maxPuts, hostTimeout.toMillis());
+        long opened =
+                Native.remoteOpen(store.handle(), REQUEST_THREADS, maxPuts, hostTimeout.toMillis());
         this.store = store;
         handle = new Handle(this, opened, Native::remoteClose);
         threads.add(Store.newDaemon("spillway-remote-timer", () -> Native.remoteKeepTime(opened)));
