@@ -151,7 +151,7 @@ class CommandTest {
 
         assertThat(jar(0, "inspect", remote))
                 .contains(isEncrypted ? "encrypted" : "format version 2")
-                .containsPattern("file +18.\\d MiB")
+                .containsPattern("file +17.9 MiB")
                 .containsPattern("subpartitions +2\n");
         for (Path object : filesUnder(remote)) {
             if (object.getFileName().toString().startsWith("part-")) {

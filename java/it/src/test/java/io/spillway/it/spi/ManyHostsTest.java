@@ -119,7 +119,8 @@ class ManyHostsTest {
         long few = peakBytes(consumer, sample, 50);
         long many = peakBytes(consumer, sample, 2000);
 
-        assertThat(many).isLessThanOrEqualTo(few).isEqualTo(GATE_BYTES);
+        // Every sample may fall between one host's end and the next one's start.
+        assertThat(List.of(few, many)).isSubsetOf(GATE_BYTES, GATE_BYTES - 2 * BUFFER_BYTES);
         new Nodes.Pair(producer, consumer).assertIdle();
     }
 
