@@ -21,10 +21,12 @@ mod window;
 
 pub(crate) use ahead::{Ahead, Pace, Request};
 pub use answers::{Chunk, Item, Next};
+#[cfg(feature = "jni")]
+pub(crate) use buffer::{BLOCK_BYTES, Buffer};
 pub(crate) use caches::ReadCaches;
 pub(crate) use cursor::Cursor;
 pub(crate) use directory::Directory;
-pub(crate) use extent::{Content, Empties};
+pub(crate) use extent::{Bookmark, Content, Empties};
 pub(crate) use opened::{Opened, OpenedReader};
 pub use outside::ByteSource;
 pub(crate) use outside::LocalFile;
@@ -32,11 +34,6 @@ pub(crate) use reader::Reader;
 pub(crate) use records::Records;
 pub(crate) use source::{Blocking, Source, Stop};
 pub(crate) use window::Cached;
-#[cfg(feature = "jni")]
-pub(crate) use {
-    buffer::{BLOCK_BYTES, Buffer},
-    extent::Bookmark,
-};
 #[cfg(feature = "command")]
 pub(crate) use {
     chapters::EdgeScan,
