@@ -102,7 +102,7 @@ impl Throttle {
     }
 
     pub(super) fn note_load(&mut self, has_requests: bool, now: Duration) {
-        if has_requests || self.is_running() {
+        if has_requests || self.running() > 0 {
             self.busy_at = now;
         } else if !self.is_down(self.busy_at) || now >= self.busy_at + MEMORY {
             (self.stalled_since, self.cause) = (None, None);
