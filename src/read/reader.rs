@@ -89,7 +89,11 @@ impl Reader {
                 break;
             }
             let wanted = left.min(room.len() as u64) as usize;
-            let count = source.read(&mut room[..wanted], run.position)?;
+            let count = match source.read(&mut room[..wanted], run.position) {
+                // The cursor has passed the frames that are in the buffer, so they must go out.
+                Err(Stop::Miss) => 0,
+                other => other?,
+            };
             let accepted = self.accept_frames(&mut room[..count], run.position)?;
             let whole = accepted.bytes as usize;
             // With this much in hand, an honest frame would have been complete.
