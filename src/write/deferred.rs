@@ -19,8 +19,6 @@ pub(super) struct Deferred {
     offered: VecDeque<Arc<Job>>,
     filling: Batch,
     spare: Vec<(Batch, FirstAttempts)>,
-    /// No other thread knows these any more, so they can carry the next batches.
-    spent: Vec<Arc<Job>>,
     unhelped_batches: usize,
     pause_bytes: usize,
 }
@@ -28,8 +26,8 @@ pub(super) struct Deferred {
 impl Deferred {
     /// It starts with a pause, since the first frames go to trials.
     pub(super) fn new(pool: Arc<EncoderPool>, frame_bytes: usize) -> Self {
-        let (offered, filling, spare, spent) = Default::default();
-        Self { pool, offered, filling, spare, spent, unhelped_batches: 0, pause_bytes: frame_bytes }
+        let (offered, filling, spare) = Default::default();
+        Self { pool, offered, filling, spare, unhelped_batches: 0, pause_bytes: frame_bytes }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -59,9 +57,7 @@ impl Deferred {
             let (next, blank) = self.spare.pop().unwrap_or_default();
             let mut batch = std::mem::replace(&mut self.filling, next);
             encoder.share_choices(&mut batch);
-            let empty = || Arc::new(Job::new(Batch::default(), FirstAttempts::default()));
-            let mut job = self.spent.pop().unwrap_or_else(empty);
-            *Arc::get_mut(&mut job).expect("its only owner") = Job::new(batch, blank);
+            let job = Arc::new(Job::new(batch, blank));
             self.pool.offer(&job);
             self.offered.push_back(job);
         }
@@ -73,7 +69,7 @@ impl Deferred {
         encoder: &mut Encoder,
         mut place: impl FnMut(Target, usize, &[u8]),
     ) {
-        let Some(mut job) = self.offered.pop_front() else {
+        let Some(job) = self.offered.pop_front() else {
             encoder.encode_batch(&self.filling, &FirstAttempts::default(), &mut place);
             return self.filling.clear();
         };
@@ -83,14 +79,8 @@ impl Deferred {
         if self.unhelped_batches >= UNHELPED_BATCHES {
             (self.unhelped_batches, self.pause_bytes) = (0, PAUSE_BYTES);
         }
-        let mut batch = match Arc::get_mut(&mut job).map(|own| std::mem::take(&mut own.input)) {
-            Some(batch) => {
-                self.spent.push(job);
-                batch
-            }
-            // A helper that is still at work frees the batch when it is done.
-            None => Arc::into_inner(job).map(|job| job.input).unwrap_or_default(),
-        };
+        // A helper that is still at work frees the batch when it is done.
+        let mut batch = Arc::into_inner(job).map(|job| job.input).unwrap_or_default();
         batch.clear();
         attempts.clear();
         self.spare.push((batch, attempts));
