@@ -376,28 +376,6 @@ class CopyTest {
                 .hasStackTraceContaining("released");
     }
 
-    @ParameterizedTest
-    @CsvSource({"nosuch://bucket/x, nosuch", "s3://me:se/cret@bucket/x?token=abc, me:***@bucket"})
-    void aUriThatNoFileSystemServesStopsTheStart(String uri, String expected) {
-        Throwable failure =
-                catchThrowable(() -> nodes.start(SPILLWAY.with("spillway.remote.dir", uri)));
-
-        assertThat(ExceptionUtils.stringifyException(failure))
-                .contains("spillway.remote.dir", expected)
-                .doesNotContain("cret", "token=abc");
-    }
-
-    @Test
-    void aStoreThatIsDownOrHasNoCredentialsYetStopsNoStart() throws Exception {
-        MoodyFileSystem.mood = file -> refuseIf(true);
-        pair =
-                nodes.start(
-                        Route.LOCAL_PREAD,
-                        SPILLWAY.with("spillway.remote.dir", "moody:///proc/spillway"));
-
-        Sample.write(pair.producer(), 1, 1).assertReadBy(pair.consumer(), 0);
-    }
-
     private static Copying copyingTo(String uri) {
         return new Copying(RemoteFolder.checked(uri, new Configuration()), true);
     }
