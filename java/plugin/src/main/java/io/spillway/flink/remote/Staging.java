@@ -23,12 +23,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The disks on which the clients of object stores gather an object before they send it. Room for
- * two objects is held on each, and is given up when an upload fails there on a full disk.
+ * The disks on which the clients of object stores gather an object before they send it. Room
+ * is held on each, and is given up when an upload fails there on a full disk.
  */
 final class Staging implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Staging.class);
-    private static final int RESERVE_MIB = 34;
+
+    /** Hadoop's client stages nothing, however small, unless a block of 64 MiB would fit. */
+    private static final int RESERVE_MIB = 70;
+
     private static final long FULL_BYTES = (long) RESERVE_MIB << 20;
     private static final List<String> KEYS =
             List.of(
@@ -84,7 +87,7 @@ final class Staging implements AutoCloseable {
     private boolean reserveIn(File folder) {
         try {
             FileStore disk = Files.getFileStore(folder.toPath());
-            if (!reserves.containsKey(disk) && disk.getUsableSpace() > 4 * FULL_BYTES) {
+            if (!reserves.containsKey(disk) && disk.getUsableSpace() > 3 * FULL_BYTES) {
                 var name = folder.toPath().resolve("spillway-reserve-" + UUID.randomUUID());
                 OutputStream file = Files.newOutputStream(name, CREATE_NEW, WRITE, DELETE_ON_CLOSE);
                 reserves.put(disk, file);
