@@ -66,7 +66,10 @@ fn records_cost_no_allocation() {
         // What is left are the pages of write memory, and a few buffers for each region. A frame
         // that is offered to an idle core may take a few more.
         let frames = store.stats().raw_bytes_written / (32 << 10);
-        assert!(writing < RECORDS / 1000 + 2 * frames, "{codec:?}: {writing} allocations in writing");
+        assert!(
+            writing < RECORDS / 1000 + 2 * frames,
+            "{codec:?}: {writing} allocations in writing"
+        );
         assert!(reading < 50, "{codec:?}: {reading} allocations in reading");
     }
 }

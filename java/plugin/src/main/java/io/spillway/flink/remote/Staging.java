@@ -23,8 +23,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The disks on which the clients of object stores gather an object before they send it. Room
- * is held on each, and is given up when an upload fails there on a full disk.
+ * The disks on which the clients of object stores gather an object before they send it. Room is
+ * held on each, and is given up when an upload fails there on a full disk.
  */
 final class Staging implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Staging.class);
