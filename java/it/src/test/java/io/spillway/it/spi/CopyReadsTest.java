@@ -35,6 +35,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** How many requests reading copies takes, and how gates share the memory for it. */
 class CopyReadsTest {
+    /** One thread is kept for the local disk. */
+    private static final int MAX_REQUESTS = RemoteCopies.REQUEST_THREADS - 1;
+
+    /** Reads leave one more to writes. */
+    private static final int MAX_READS = MAX_REQUESTS - 1;
+
     @RegisterExtension final Nodes nodes = new Nodes();
     @TempDir private Path store;
     private final AtomicInteger reads = new AtomicInteger();
@@ -215,10 +221,10 @@ class CopyReadsTest {
                                     return null;
                                 }));
             }
-            eventually(() -> assertThat(threads).hasSize(RemoteCopies.REQUEST_THREADS));
+            eventually(() -> assertThat(threads).hasSize(MAX_REQUESTS));
             Thread.sleep(200);
             assertThat(puts).hasValue(RemoteAccess.MAX_PUTS);
-            assertThat(reads).hasValue(RemoteCopies.REQUEST_THREADS - RemoteAccess.MAX_PUTS);
+            assertThat(reads).hasValue(MAX_REQUESTS - RemoteAccess.MAX_PUTS);
 
             storeWakes.countDown();
             for (Future<?> task : all) {
@@ -227,13 +233,13 @@ class CopyReadsTest {
         } finally {
             tasks.shutdownNow();
         }
-        assertThat(threads).hasSize(RemoteCopies.REQUEST_THREADS);
+        assertThat(threads).hasSizeBetween(MAX_REQUESTS, RemoteCopies.REQUEST_THREADS);
     }
 
     @Test
     void manyCopiesAreAskedForAtOnce() throws Exception {
-        writeCopies(SPILLWAY, 40, 2, 1);
-        CountDownLatch all = new CountDownLatch(40);
+        writeCopies(SPILLWAY, MAX_READS, 2, 1);
+        CountDownLatch all = new CountDownLatch(MAX_READS);
         MoodyFileSystem.mood =
                 file -> {
                     all.countDown();
