@@ -47,6 +47,11 @@ class ManyHostsTest {
     private static final NodeOptions DEFAULT_POOL =
             SPILLWAY.with(NodeOptions.NETWORK_MEMORY, "128m");
 
+    /** Flink polls once in each request timeout, so 150 hosts in one JVM need its default. */
+    private static final NodeOptions HOST =
+            SPILLWAY.with(NodeOptions.NETWORK_MEMORY, "512k")
+                    .with("taskmanager.network.partition-request-timeout", "10s");
+
     @RegisterExtension final Nodes nodes = new Nodes();
     private Copying copying;
 
@@ -72,7 +77,7 @@ class ManyHostsTest {
         int tasks = 4;
         List<List<Sample>> inputs = List.of(new ArrayList<>(), new ArrayList<>());
         for (int index = 0; index < hosts; index++) {
-            ShuffleNode host = nodes.start(SPILLWAY.with(NodeOptions.NETWORK_MEMORY, "512k"));
+            ShuffleNode host = nodes.start(HOST);
             for (List<Sample> input : inputs) {
                 input.add(copying.write(host, tasks, index % 10 == 0 ? 100 : 2));
             }
