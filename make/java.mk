@@ -22,12 +22,15 @@ jars: native ## Build the plugin for every supported Flink, or for FLINK=2.3 alo
 	done
 	@ls target/jars/*.jar
 
+# Two classes run at a time, since many tests wait for a timeout.
+JAVA_TESTS = $(MAVEN) -Dflink=$(ONE_FLINK) -DforkCount=2
+
 test-java: native ## Run the Java tests (TESTS=GateTest runs one class)
-	$(MAVEN) -Dflink=$(ONE_FLINK) $(if $(TESTS),-Dtest='$(TESTS)') package
+	$(JAVA_TESTS) $(if $(TESTS),-Dtest='$(TESTS)') package
 
 # The same without the binding's tests, which do not depend on Flink. EXCEPT leaves out classes.
 test-flink: native
-	$(MAVEN) -Dflink=$(ONE_FLINK) -Dbinding.test.skip $(if $(EXCEPT),-Dsurefire.excludes='$(EXCEPT)') package
+	$(JAVA_TESTS) -Dbinding.test.skip $(if $(EXCEPT),-Dsurefire.excludes='$(EXCEPT)') package
 
 # The plugin's own tests take seconds, and notice a method that a Flink version adds to a gate.
 test-plugins: native ## Compile the plugin and run its unit tests, for every supported Flink
