@@ -236,6 +236,7 @@ class CommandTest {
             value = {
                 "spillway.codec | zstd | 1",
                 "spillway.disk.max-size | 250Gi | 1",
+                "spillway.disk.max-size | 200 | 1",
                 "spillway.remote.dir | nowhere://bucket/shuffle | 1",
                 "spillway.remote.dir | '' | 0",
                 "spillway.remote.dir | RELATIVE | 0",
