@@ -165,8 +165,12 @@ fn simulate(seed: u64) -> Seen {
                     let is_late = output.load.is_durable
                         && !output.is_whole()
                         && !around.lost.contains(&output.id);
+                    // A store that works in part may, by chance, refuse every put for long.
+                    let refusing = rig.world.lock().refuses_puts_since;
+                    let seems_down = refusing
+                        .is_some_and(|since| rig.world.now() >= since + Duration::from_secs(15));
                     assert!(
-                        has_outages || !is_late,
+                        has_outages || seems_down || !is_late,
                         "a task has not waited for a store that works"
                     );
                     around.seen.late_copies += usize::from(is_late);

@@ -40,6 +40,8 @@ pub(super) struct State {
     pub(super) log: Vec<(&'static str, String)>,
     /// What each put has sent, whether or not it was stored.
     pub(super) sent: Vec<(String, Vec<u8>)>,
+    /// Since when every put has been refused.
+    pub(super) refuses_puts_since: Option<Duration>,
     running: Vec<(Duration, Ticket)>,
     /// The lanes of the attempts that are inside the store now.
     inside: Vec<Lane>,
@@ -64,6 +66,7 @@ impl World {
             objects: BTreeMap::new(),
             log: Vec::new(),
             sent: Vec::new(),
+            refuses_puts_since: None,
             running: Vec::new(),
             inside: Vec::new(),
             late_puts: Vec::new(),
@@ -181,6 +184,8 @@ impl ObjectStore for World {
         self.let_others_act();
         let mut state = self.lock();
         state.sent.push((path.clone(), bytes.clone()));
+        state.refuses_puts_since =
+            state.refuses_puts_since.or(Some(state.now)).filter(|_| is_refused);
         if !is_refused {
             state.objects.insert(path, bytes);
             return written;
