@@ -6,7 +6,8 @@ use crate::ErrorKind;
 use crate::remote::hub::Timeouts;
 use crate::remote::objects::Clock;
 use crate::remote::queue::{Attempt, Fault, Lane, Priority, Request};
-use crate::stream::{Input, Sender};
+use crate::store::Role;
+use crate::stream::{Input, Progress, Sender};
 use std::time::Duration;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -42,11 +43,17 @@ fn a_file_without_a_whole_copy_is_neither_consumed_nor_dropped() {
     let rig = Rig::new(Setup { quota: Some(1_500_000), ..Setup::default() });
     rig.world.lock().mood = DOWN;
     let output = rig.write(1, Load { subpartitions: 1, ..EVEN }).unwrap();
+    // Without RWF_NOWAIT, every read of a sender needs this thread.
+    let reader = rig.store.worker(Role::Io);
+    std::thread::spawn(|| reader.run());
     let consume = || {
         let (partition, mut spent) = (Some(output.partition.clone()), Vec::new());
         let mut sender = Sender::new(None, 1);
         sender.add(Input { channel: 0, partition, tag: 1, subpartitions: 0..1, consumes: true });
-        sender.fill(&mut vec![0; 2 << 20], &mut spent).unwrap();
+        let mut buffer = vec![0; 2 << 20];
+        while matches!(sender.fill(&mut buffer, &mut spent).unwrap().1, Progress::Pending) {
+            std::thread::yield_now();
+        }
         sender.confirm(1, &mut spent);
         drop(spent);
         rig.store.stats().released_by_consumption
