@@ -160,6 +160,8 @@ class CopyReadsTest {
                 };
         Received busy = open(0, 0).readOne();
         eventually(() -> assertThat(reads.get()).isGreaterThanOrEqualTo(3));
+        // A gate that waits for a request gets its answer, so those in flight must end first.
+        Thread.sleep(1000);
 
         MoodyFileSystem.mood = MoodyFileSystem.FINE;
 
