@@ -124,8 +124,10 @@ class ManyHostsTest {
         long few = peakBytes(consumer, sample, 50);
         long many = peakBytes(consumer, sample, 2000);
 
-        // Every sample may fall between one host's end and the next one's start.
-        assertThat(List.of(few, many)).isSubsetOf(GATE_BYTES, GATE_BYTES - 2 * BUFFER_BYTES);
+        // A sample may miss the floating buffers, and fall between two hosts' turns.
+        long fullWindow = 2 * (WINDOW - 1) * BUFFER_BYTES;
+        assertThat(few).isBetween(fullWindow, GATE_BYTES);
+        assertThat(many).isBetween(fullWindow, GATE_BYTES);
         new Nodes.Pair(producer, consumer).assertIdle();
     }
 
