@@ -130,6 +130,10 @@ impl<'a> Attempts<'a> {
                 compressor = Compressor::Letters;
                 Routine::best().compress(speller, alphabet, rest, next);
             }
+            Recipe::Columns(plan) if plan.has_long_matches => {
+                let bytes = lz4::compress_long_matches(rest, next.room(lz4::bound(rest.len())));
+                next.keep(bytes.unwrap_or(0));
+            }
             _ => compress(Method::new(filter, compressor), rest, zstd, next),
         }
         let compressed = Some(next.len() - start).filter(|bytes| (1..rest.len()).contains(bytes));

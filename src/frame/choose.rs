@@ -238,6 +238,7 @@ fn find_shape(frame: &mut Attempts, plain_bytes: usize) -> Option<Shape> {
     };
     if frame.compressor() == Compressor::Lz4 {
         spare_lz4(frame, &mut plan, bytes, plain_bytes);
+        hasten_lz4(frame, &mut plan, bytes, plain_bytes);
     }
     Some(shape(Some(plan.into()), bytes))
 }
@@ -276,6 +277,16 @@ fn spare_lz4(frame: &mut Attempts, plan: &mut Plan, bytes: usize, plain_bytes: u
     } else if plan.alphabet.is_none() && hardly_shrinks(frame.raw().len(), plain_bytes) {
         plan.has_noisy_tails = true;
         plan.has_noisy_tails = frame.attempt(Recipe::Columns(plan)) <= bytes + bytes / 256;
+    }
+}
+
+/// Long matches alone save an eighth of LZ4's time, which is worth a 32nd of the bytes as long as
+/// the frame stays smaller than under LZ4 alone.
+fn hasten_lz4(frame: &mut Attempts, plan: &mut Plan, bytes: usize, plain_bytes: usize) {
+    if plan.alphabet.is_none() && !plan.has_noisy_tails && plan.raw_tail_bytes != usize::MAX {
+        plan.has_long_matches = true;
+        let hasty_bytes = frame.attempt(Recipe::Columns(plan));
+        plan.has_long_matches = hasty_bytes <= plain_bytes.min(bytes + bytes / 32);
     }
 }
 

@@ -11,8 +11,10 @@ pub(super) const PREFIX_BYTES: usize = 4;
 pub(super) const GAP_LENGTH_BYTES: usize = 2;
 /// The widest head.
 pub(super) const MAX_WIDTH: usize = 4 << 10;
-/// Most runs, and most strings, take one step to copy.
+/// Most strings at a record's end take one step to copy.
 const STEP: usize = 64;
+/// So do most gaps, and the runs between them.
+const SHORT_STEP: usize = 32;
 
 /// How the encoder finds the end of a gap. The decoder needs only the length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,7 +149,7 @@ impl Layout {
             for (index, &run) in self.runs.iter().enumerate() {
                 let present = run.min(end - at);
                 // SAFETY: the bytes lie within the frame, the run within the head, and a step follows each.
-                unsafe { copy_in_steps::<STEP>((padded, at), (heads, column), present) };
+                unsafe { copy_in_steps::<SHORT_STEP>((padded, at), (heads, column), present) };
                 if present < run {
                     pad(heads, column + present..column + run, width);
                 }
@@ -157,7 +159,7 @@ impl Layout {
                 heads[column..column + GAP_LENGTH_BYTES]
                     .copy_from_slice(&(bytes as u16).to_le_bytes());
                 // SAFETY: the gap lies within the frame, and the tails are no longer than that is.
-                unsafe { copy_in_steps::<STEP>((padded, at), (tails, tail_bytes), bytes) };
+                unsafe { copy_in_steps::<SHORT_STEP>((padded, at), (tails, tail_bytes), bytes) };
                 (at, column, tail_bytes) =
                     (at + bytes, column + GAP_LENGTH_BYTES, tail_bytes + bytes);
             }
@@ -208,10 +210,10 @@ pub(super) fn join(
         let mut left = claimed_length(heads, column).filter(|&length| length <= output.len())?;
         for &run in other_runs {
             let present = run.min(left);
-            copy_loosely::<STEP>((heads, column), (output, at), present)?;
+            copy_loosely::<SHORT_STEP>((heads, column), (output, at), present)?;
             (at, column, left) = (at + present, column + run, left - present);
             let bytes = usize::from(u16::from_le_bytes(*heads[column..].first_chunk()?));
-            copy_loosely::<STEP>((tails, used), (output, at), bytes)?;
+            copy_loosely::<SHORT_STEP>((tails, used), (output, at), bytes)?;
             (at, column, used) = (at + bytes, column + GAP_LENGTH_BYTES, used + bytes);
         }
         let present = last_run.min(left);

@@ -21,6 +21,8 @@ pub(in crate::frame) struct Plan {
     pub(in crate::frame) raw_tail_bytes: usize,
     /// No tails get the compressor, since it found nothing in those of the trial.
     pub(in crate::frame) has_noisy_tails: bool,
+    /// LZ4 passes over matches of four bytes, since those saved little in the tails of the trial.
+    pub(in crate::frame) has_long_matches: bool,
     /// With this, the letters compressor takes the place of LZ4.
     pub(in crate::frame) alphabet: Option<Alphabet>,
 }
@@ -42,6 +44,7 @@ impl Plan {
             words: Vec::new(),
             raw_tail_bytes: 0,
             has_noisy_tails: false,
+            has_long_matches: false,
             alphabet: None,
         };
         sample.layouts().into_iter().map(plan).collect()

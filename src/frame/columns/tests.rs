@@ -66,6 +66,7 @@ fn plan() -> impl Strategy<Value = Plan> {
                 landmarks: Vec::new(),
                 raw_tail_bytes: 0,
                 has_noisy_tails: false,
+                has_long_matches: false,
                 alphabet: None,
             }
         },

@@ -2,6 +2,7 @@
 //! too few rows to fill more lanes.
 
 use super::bits::packed_bytes;
+use super::wide_bits::squeeze;
 use super::x86::Avx2;
 use super::{Half, Vector};
 use crate::frame::buffer::Buffer;
@@ -127,20 +128,8 @@ impl Vector for Avx512 {
     fn pack(values: &[u8], count: usize, base: u8, width: u8, output: &mut Buffer) {
         let (room, mut to) = (output.room(count.next_multiple_of(Self::LANES)), 0);
         for at in (0..count).step_by(Self::LANES) {
-            let mut bits = Self::load(values, at).wrapping_sub(Self::splat(base));
-            if width < 8 {
-                // SAFETY: the CPU has these instructions.
-                bits.0.0 = unsafe {
-                    let twos =
-                        _mm256_maddubs_epi16(_mm256_set1_epi16(1 | 0x100 << width), bits.0.0);
-                    let fours =
-                        _mm256_madd_epi16(twos, _mm256_set1_epi32(1 | 0x1_0000 << (2 * width)));
-                    let high = _mm256_srli_epi64::<32>(fours);
-                    let high = _mm256_sllv_epi64(high, _mm256_set1_epi64x(4 * i64::from(width)));
-                    _mm256_or_si256(_mm256_and_si256(fours, _mm256_set1_epi64x(0xFFFF_FFFF)), high)
-                };
-            }
-            bits.store_marked(packed_lanes(width), room, to);
+            let values = Avx2::load(values, at).wrapping_sub(Avx2::splat(base));
+            Self(squeeze(values, width)).store_marked(packed_lanes(width), room, to);
             to += 4 * usize::from(width);
         }
         output.keep(packed_bytes(count, width));

@@ -1,6 +1,18 @@
 //! The few vector operations that the filters are written in. Every implementation gives the
 //! same results, so each filter has one source for all CPUs.
 
+/// Implements each named operation by one instruction.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! lane_by_lane {
+    ($($name:ident $instruction:ident),*) => {$(
+        #[inline(always)]
+        fn $name(self, other: Self) -> Self {
+            // SAFETY: the CPU has the instructions of this type.
+            Self(unsafe { $instruction(self.0, other.0) })
+        }
+    )*};
+}
+
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx512;
 pub(super) mod bits;
@@ -9,6 +21,8 @@ pub(super) mod neon;
 #[cfg(any(test, fuzzing, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
 pub(super) mod scalar;
 pub(super) mod shuffles;
+#[cfg(target_arch = "x86_64")]
+mod wide_bits;
 #[cfg(target_arch = "x86_64")]
 pub(super) mod x86;
 

@@ -8,16 +8,6 @@ pub(in crate::frame) const NAME: &str = "neon";
 #[derive(Clone, Copy)]
 pub(in super::super) struct Neon(uint8x16_t);
 
-macro_rules! lane_by_lane {
-    ($($name:ident $instruction:ident),*) => {$(
-        #[inline(always)]
-        fn $name(self, other: Self) -> Self {
-            // SAFETY: the CPU has NEON.
-            Self(unsafe { $instruction(self.0, other.0) })
-        }
-    )*};
-}
-
 impl Vector for Neon {
     const LANES: usize = HALF;
 

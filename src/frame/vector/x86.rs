@@ -1,6 +1,7 @@
 //! Vectors on x86-64.
 
-use super::{HALF, Half, Vector, look_up_singly};
+use super::{HALF, Half, Vector, look_up_singly, wide_bits};
+use crate::frame::buffer::Buffer;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -13,16 +14,6 @@ pub(in super::super) struct Sse2(__m128i);
 /// Only code that runs after the check for AVX2 may name this type.
 #[derive(Clone, Copy)]
 pub(in super::super) struct Avx2(pub(super) __m256i);
-
-macro_rules! lane_by_lane {
-    ($($name:ident $instruction:ident),*) => {$(
-        #[inline(always)]
-        fn $name(self, other: Self) -> Self {
-            // SAFETY: the CPU has the instructions of this type.
-            Self(unsafe { $instruction(self.0, other.0) })
-        }
-    )*};
-}
 
 impl Vector for Sse2 {
     const LANES: usize = HALF;
@@ -134,6 +125,16 @@ impl Vector for Avx2 {
         // SAFETY: the CPU has AVX2, and with it SSSE3.
         unsafe { _mm_cvtsi128_si64(_mm_shuffle_epi8(bytes, _mm_cvtsi64_si128(indices as i64))) }
             .to_le_bytes()
+    }
+
+    #[inline(always)]
+    fn pack(values: &[u8], count: usize, base: u8, width: u8, output: &mut Buffer) {
+        wide_bits::pack(values, count, base, width, output);
+    }
+
+    #[inline(always)]
+    fn unpack(input: &mut &[u8], count: usize, base: u8, width: u8, to: &mut [u8]) -> Option<()> {
+        wide_bits::unpack(input, count, base, width, to)
     }
 
     #[inline(always)]
