@@ -1,4 +1,4 @@
-.PHONY: test-compat compat-c compat-rust compat-java compat-fixtures compat-cluster compat-libraries deny
+.PHONY: bench-builds test-compat compat-c compat-rust compat-java compat-fixtures compat-cluster compat-libraries deny
 
 FIXTURES := tests/compat/released
 
@@ -61,6 +61,11 @@ compat-cluster: $(RELEASED_JAR) cluster-setup ## Run released and current TaskMa
 	JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 $(MAVEN) -Dflink=$(CLUSTER_FLINK) -pl it -am \
 	  -Dtest=ReleasedClusterTest -Dtest.excludedGroups= \
 	  $(CLUSTER_PROPERTIES) -Dspillway.released.jar=$(abspath $(RELEASED_JAR)) package
+
+# The network pools of stopped nodes wait for the collector, and there are two builds of them.
+bench-builds: $(RELEASED_JAR) bench-classes bench-data ## Measure this build beside the last release (builds it; ARGS=--help)
+	@$(BENCH_JAVA) -XX:MaxDirectMemorySize=6g -Dspillway.released.jar=$(RELEASED_JAR) \
+	  io.spillway.bench.builds.BuildsBenchmark $(ARGS)
 
 compat-libraries: native $(RELEASES) ## Check that the binding refuses the released libraries (builds them)
 	for release in $(RELEASES); do $(MAKE) -C $$release library || exit; done

@@ -297,15 +297,18 @@ mod tests {
     use crate::frame::columns::PADDING_BYTES;
     use crate::frame::samples::{FRAME_BYTES, Field, Table, fill};
     use rand::{Rng, SeedableRng, rngs::SmallRng};
+    use std::ops::RangeInclusive;
 
-    fn plan_for_tails_of(bytes: std::ops::RangeInclusive<u8>) -> Arc<Plan> {
+    /// Each tail is 40 to 200 bytes of what `piece` gives.
+    fn plan_for_tails_of(mut piece: impl FnMut(&mut SmallRng) -> Vec<u8>) -> Arc<Plan> {
         let mut table = Table::new(&[Field::Number(8); 3], 1);
         let mut random = SmallRng::seed_from_u64(2);
         let mut padded = fill(FRAME_BYTES, || {
             let mut row = table.record();
-            row.extend(
-                (0..random.random_range(40..200)).map(|_| random.random_range(bytes.clone())),
-            );
+            let length = row.len() + random.random_range(40..200);
+            while row.len() < length {
+                row.extend(piece(&mut random));
+            }
             row[3] = row.len() as u8 - 4;
             row
         });
@@ -318,7 +321,23 @@ mod tests {
 
     #[test]
     fn only_tails_that_letters_shrink_get_an_alphabet() {
-        assert!(plan_for_tails_of(b'a'..=b'z').alphabet.is_some());
-        assert!(plan_for_tails_of(0..=255).alphabet.is_none());
+        let plan = |bytes: RangeInclusive<u8>| {
+            plan_for_tails_of(|random| vec![random.random_range(bytes.clone())])
+        };
+        assert!(plan(b'a'..=b'z').alphabet.is_some());
+        assert!(plan(0..=255).alphabet.is_none());
+    }
+
+    #[test]
+    fn short_matches_are_passed_over_only_where_they_save_little() {
+        let plan = |word_bytes: usize, noise_bytes: usize| {
+            plan_for_tails_of(|random| {
+                let mut word = SmallRng::seed_from_u64(random.random_range(0..40));
+                let noise: Vec<u8> = (0..noise_bytes).map(|_| random.random()).collect();
+                (0..word_bytes).map(|_| word.random()).chain(noise).collect()
+            })
+        };
+        assert!(plan(11, 1).has_long_matches);
+        assert!(!plan(4, 1).has_long_matches);
     }
 }

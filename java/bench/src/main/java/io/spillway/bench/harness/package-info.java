@@ -1,2 +1,2 @@
-/** What all benchmarks share: the command line, tables and plots. */
+/** What all benchmarks share: the command line, turns, tables and plots. */
 package io.spillway.bench.harness;

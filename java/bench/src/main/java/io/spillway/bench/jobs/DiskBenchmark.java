@@ -9,6 +9,7 @@ import io.spillway.bench.harness.Flags.Flag;
 import io.spillway.bench.harness.LinePlot;
 import io.spillway.bench.harness.MarkdownTable;
 import io.spillway.bench.harness.Spread;
+import io.spillway.bench.harness.Turns;
 import io.spillway.testkit.jobs.Await;
 import io.spillway.testkit.jobs.EmbeddedCluster;
 import io.spillway.testkit.jobs.RepartitionJob;

@@ -10,6 +10,7 @@ import io.spillway.bench.harness.Flags;
 import io.spillway.bench.harness.Flags.Flag;
 import io.spillway.bench.harness.MarkdownTable;
 import io.spillway.bench.harness.Spread;
+import io.spillway.bench.harness.Turns;
 import io.spillway.testkit.cluster.FlinkProcess;
 import io.spillway.testkit.cluster.NodeSpec;
 import io.spillway.testkit.cluster.RestApi.Attempt;

@@ -9,6 +9,7 @@ import io.spillway.bench.harness.Flags;
 import io.spillway.bench.harness.Flags.Flag;
 import io.spillway.bench.harness.MarkdownTable;
 import io.spillway.bench.harness.Spread;
+import io.spillway.bench.harness.Turns;
 import io.spillway.bench.spi.Cost;
 import io.spillway.testkit.cluster.Manual;
 import io.spillway.testkit.jobs.Await;

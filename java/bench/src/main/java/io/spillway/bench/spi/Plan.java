@@ -17,6 +17,7 @@ import static io.spillway.bench.spi.DataKind.LONGS;
 import static io.spillway.bench.spi.DataKind.RANDOM;
 import static io.spillway.bench.spi.DataKind.TEXT;
 
+import io.spillway.bench.harness.Names;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.EnumSet;
@@ -130,5 +131,14 @@ final class Plan {
     private void compare(Cell cell, Contender... besideTheDefaults) {
         add(cell, List.of(FLINK, AUTO));
         add(cell, List.of(besideTheDefaults));
+    }
+
+    /** Takes one kind's name, or {@code mean} or {@code all}. */
+    static Stream<DataKind> kindsNamed(String name) {
+        return switch (name) {
+            case "all" -> Stream.of(DataKind.values());
+            case "mean" -> MEAN_DATA.stream();
+            default -> Stream.of(Names.parse(DataKind.class, name));
+        };
     }
 }

@@ -138,16 +138,7 @@ public final class ShuffleBenchmark {
     }
 
     private static List<DataKind> data(Flags flags) {
-        List<DataKind> kinds = new ArrayList<>();
-        for (String name : flags.texts(DATA)) {
-            kinds.addAll(
-                    switch (name) {
-                        case "all" -> List.of(DataKind.values());
-                        case "mean" -> Plan.MEAN_DATA;
-                        default -> List.of(Names.parse(DataKind.class, name));
-                    });
-        }
-        return kinds;
+        return flags.texts(DATA).stream().flatMap(Plan::kindsNamed).toList();
     }
 
     private void dump(List<DataKind> kinds, Path directory) throws IOException {

@@ -1,4 +1,4 @@
-package io.spillway.bench.jobs;
+package io.spillway.bench.harness;
 
 import java.util.ArrayList;
 import java.util.Collections;
@@ -8,20 +8,20 @@ import java.util.Locale;
 import java.util.Map;
 
 /** Lets contenders take turns, in reverse order every other time, so that drift favours none. */
-final class Turns {
+public final class Turns {
     /** What one run measured. */
-    interface Timed {
+    public interface Timed {
         double seconds();
     }
 
-    interface Trial<R extends Timed> {
+    public interface Trial<R extends Timed> {
         R run(String contender) throws Exception;
     }
 
     private Turns() {}
 
     /** Each contender's runs, with the contenders in the order given. */
-    static <R extends Timed> Map<String, List<R>> take(
+    public static <R extends Timed> Map<String, List<R>> take(
             String label, List<String> contenders, int turns, Trial<R> trial) throws Exception {
         Map<String, List<R>> runs = new LinkedHashMap<>();
         contenders.forEach(contender -> runs.put(contender, new ArrayList<>()));

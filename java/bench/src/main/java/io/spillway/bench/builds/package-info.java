@@ -1,0 +1,2 @@
+/** Sets this build of Spillway against an earlier one. */
+package io.spillway.bench.builds;
