@@ -21,8 +21,10 @@ const MAX_UNCHECKED_BYTES: usize = 4 << 20;
 const DRIFT_WEIGHT: usize = 16;
 /// LZ4 finds few matches in tails shorter than this, and still takes a third of the time.
 const SHORT_TAIL_BYTES: usize = 384;
-/// Once a filter has lost, this many frames are checked, all of them.
-const DOUBTED_FRAMES: u32 = 128;
+/// Once a filter has lost, all frames are checked until LZ4 has made this many times the loss of
+/// them. A loss that does not come back by then is too rare to matter.
+const DOUBT_WEIGHT: usize = 256;
+const MAX_DOUBTED_BYTES: usize = 2 << 20;
 /// After this many clear wins in a row, checks wait until the bytes have grown by half.
 const TRUSTED_WINS: u32 = 4;
 
@@ -116,7 +118,7 @@ pub(super) struct Chooser {
     plain_trial: Sizes,
     filtered_bytes: usize,
     unchecked_bytes: usize,
-    doubted_frames: u32,
+    doubted_bytes: usize,
     /// The checks in a row in which a filter saved a third.
     clear_wins: u32,
 }
@@ -166,10 +168,9 @@ impl Chooser {
         let share = if self.clear_wins < TRUSTED_WINS { 8 } else { 2 };
         let most_unchecked =
             (self.filtered_bytes / share).clamp(MIN_UNCHECKED_BYTES, MAX_UNCHECKED_BYTES);
-        if is_worse || self.doubted_frames > 0 || self.unchecked_bytes > most_unchecked {
+        if is_worse || self.doubted_bytes > 0 || self.unchecked_bytes > most_unchecked {
             // An uneven rest, so that the checks reach every subpartition in turn.
             self.unchecked_bytes = stored_bytes % 8 * (most_unchecked / 32);
-            self.doubted_frames = self.doubted_frames.saturating_sub(1);
             let plain_bytes = frame.attempt(Recipe::Plain);
             self.doubt_if_lost(stored_bytes, plain_bytes);
         }
@@ -179,8 +180,10 @@ impl Chooser {
     fn doubt_if_lost(&mut self, filtered_bytes: usize, plain_bytes: usize) {
         let is_clear = 3 * filtered_bytes <= 2 * plain_bytes;
         self.clear_wins = if is_clear { self.clear_wins.saturating_add(1) } else { 0 };
+        self.doubted_bytes = self.doubted_bytes.saturating_sub(plain_bytes);
         if filtered_bytes > plain_bytes + plain_bytes / 64 + 32 {
-            self.doubted_frames = DOUBTED_FRAMES;
+            let doubt = (DOUBT_WEIGHT * (filtered_bytes - plain_bytes)).min(MAX_DOUBTED_BYTES);
+            self.doubted_bytes = self.doubted_bytes.max(doubt);
         }
     }
 
@@ -326,6 +329,25 @@ mod tests {
         };
         assert!(plan(b'a'..=b'z').alphabet.is_some());
         assert!(plan(0..=255).alphabet.is_none());
+    }
+
+    #[test]
+    fn a_small_loss_is_soon_forgotten_and_a_large_one_is_not() {
+        let checks_after_losing = |lost_bytes: usize| {
+            let (mut chooser, mut tools) = (Chooser::default(), Tools::default());
+            let mut table = Table::new(&[Field::Number(8); 6], 1);
+            let mut is_checked = |chooser: &mut Chooser| {
+                let padded = [table.frame(30_000), vec![0; PADDING_BYTES]].concat();
+                let mut frame = Attempts::new(&padded, Compressor::Lz4, &mut tools);
+                chooser.encode(&mut frame);
+                frame.lz4_bytes.is_some()
+            };
+            (0..100).for_each(|_| _ = is_checked(&mut chooser));
+            chooser.doubt_if_lost(500 + lost_bytes, 500);
+            (0..100).filter(|_| is_checked(&mut chooser)).count()
+        };
+        assert!(checks_after_losing(100) < 12);
+        assert_eq!(checks_after_losing(10_000), 100);
     }
 
     #[test]
