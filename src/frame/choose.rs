@@ -7,6 +7,7 @@
 use super::Compressor;
 use super::attempts::{Attempts, Recipe};
 use super::columns::Plan;
+use super::gains::Gains;
 use std::sync::Arc;
 
 const MAX_SHAPES: usize = 4;
@@ -119,6 +120,7 @@ pub(super) struct Chooser {
     filtered_bytes: usize,
     unchecked_bytes: usize,
     doubted_bytes: usize,
+    gains: Gains,
     /// The checks in a row in which a filter saved a third.
     clear_wins: u32,
 }
@@ -135,6 +137,7 @@ impl Chooser {
             shapes: self.shapes.clone(),
             known: Backoff { waited: self.known.waited.min(interval), interval },
             largest_trial_bytes: self.largest_trial_bytes,
+            gains: self.gains.clone(),
             ..Self::default()
         }
     }
@@ -148,6 +151,10 @@ impl Chooser {
         if backoff.is_due_after(raw.len()) || raw.len() > 2 * self.largest_trial_bytes {
             backoff.restart(if has_plan { MIN_INTERVAL } else { raw.len().min(MIN_INTERVAL) });
             return self.run_trial(frame, found);
+        }
+        if found.is_some() && self.doubted_bytes > 0 && self.gains.skips_filter(raw.len()) {
+            self.doubted_bytes = self.doubted_bytes.saturating_sub(frame.attempt(Recipe::Plain));
+            return;
         }
         let shape = found.map(|index| &self.shapes[index]);
         let stored_bytes = frame.attempt(shape.map_or(Recipe::Plain, Shape::recipe));
@@ -172,6 +179,7 @@ impl Chooser {
             // An uneven rest, so that the checks reach every subpartition in turn.
             self.unchecked_bytes = stored_bytes % 8 * (most_unchecked / 32);
             let plain_bytes = frame.attempt(Recipe::Plain);
+            self.gains.add(raw.len(), stored_bytes, plain_bytes);
             self.doubt_if_lost(stored_bytes, plain_bytes);
         }
     }

@@ -9,6 +9,7 @@ mod columns;
 mod decode;
 mod encode;
 mod estimate;
+mod gains;
 #[cfg(test)]
 mod golden;
 pub(crate) mod lz4;
