@@ -11,6 +11,8 @@ use std::thread::{self, Thread};
 /// A writer keeps about this many busy on text, since it still sorts the records itself.
 const MAX_THREADS: usize = 4;
 const MAX_OFFERS: usize = 64;
+/// Waking a thread costs a writer about as much as encoding a frame of numbers, so offers gather first.
+const OFFERS_TO_WAKE: usize = 3;
 
 pub(super) type Job = Handover<Batch, FirstAttempts>;
 
@@ -64,13 +66,16 @@ impl EncoderPool {
     pub(super) fn offer(self: &Arc<Self>, job: &Arc<Job>) {
         let start = || (0..self.threads).filter_map(|_| self.start_thread()).collect();
         let threads = self.started.get_or_init(start);
-        if let Ok(mut offers) = self.offers.try_lock() {
-            if offers.len() == MAX_OFFERS {
-                offers.pop_front();
-            }
-            offers.push_back(Arc::downgrade(job));
+        let Ok(mut offers) = self.offers.try_lock() else { return };
+        if offers.len() == MAX_OFFERS {
+            offers.pop_front();
         }
-        threads.iter().for_each(Thread::unpark);
+        offers.push_back(Arc::downgrade(job));
+        let is_worth_waking = offers.len() >= OFFERS_TO_WAKE;
+        drop(offers);
+        if is_worth_waking {
+            threads.iter().for_each(Thread::unpark);
+        }
     }
 
     /// Not one of a host's threads, which would take its low priority into the host's locks.

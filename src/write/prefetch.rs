@@ -7,7 +7,8 @@ const MAX_LINES: usize = 8;
 #[inline(always)]
 pub(super) fn prefetch(room: &[u8], length: usize) {
     // The first line has just taken the end of the previous record.
-    for line in 1..=(length / LINE_BYTES + 1).min(MAX_LINES) {
+    prefetch_line(room.as_ptr().wrapping_add(LINE_BYTES));
+    for line in 2..(length / LINE_BYTES + 2).min(MAX_LINES + 1) {
         prefetch_line(room.as_ptr().wrapping_add(line * LINE_BYTES));
     }
 }
