@@ -26,6 +26,10 @@ public final class ExchangeCases {
         RecordPool pool = new RecordPool(DataKind.LINEITEM, exchange.bytes());
         ExchangeRunner runner = new ExchangeRunner(directory, settings, pool);
         Workload workload = runner.workload(exchange);
-        return () -> runner.run(Contender.AUTO, exchange, workload).figures();
+        Leftovers leftovers = new Leftovers();
+        return () -> {
+            leftovers.awaitGone();
+            return runner.run(Contender.AUTO, exchange, workload).figures();
+        };
     }
 }
